@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +62,11 @@ def column_labels(X: Any) -> Labels:
     return tuple(map(str, X.columns)) if hasattr(X, "columns") else labels.labels_of(X)
 
 
+@lru_cache(maxsize=8)
+def _automatic_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(count))
+
+
 @dataclass(frozen=True)
 class Columns:
     """The feature names of a fit. ``labelled`` names came from the user and are checked."""
@@ -78,7 +83,7 @@ class Columns:
     @classmethod
     def of(cls, X: Any, n_features: int, intercept: bool = False) -> Self:
         if (given := column_labels(X)) is None:
-            return cls(tuple(f"x{j}" for j in range(n_features)), False, intercept)
+            return cls(_automatic_names(n_features), False, intercept)
         return cls(given, True, intercept)
 
     @classmethod

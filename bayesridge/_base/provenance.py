@@ -84,8 +84,9 @@ def fingerprints(rows: Rows) -> Array:
     prints = np.empty((2, *rows.batch, rows.y.shape[-1]), np.uint64)
     # With the bytes reversed, the sign and the leading digits reach every bit of the product.
     words = rows.X.reshape(-1, rows.X.shape[-1]).view(">u8")
-    prints[0] = (np.einsum("ij,j->i", words, keys[:-1]) - at_ones).reshape(rows.X.shape[:-1])
-    prints[1] = (rows.y + 0.0).view(">u8") * keys[-1]
+    sums = np.einsum("ij,j->i", words, keys[:-1]).reshape(rows.X.shape[:-1])
+    np.subtract(sums, at_ones, out=prints[0])
+    np.multiply((rows.y + 0.0).view(">u8"), keys[-1], out=prints[1])
     return prints
 
 

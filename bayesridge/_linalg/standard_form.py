@@ -60,14 +60,17 @@ class StandardForm:
 
     def normal_equations(self) -> tuple[Array, Array]:
         """Return Z'Z and Z't."""
-        gram = np.zeros((*self.design_batch, self.d, self.d))
-        cross = np.zeros((*self.batch, self.d))
         # A block must have many more rows than columns, or adding its product dominates.
-        for block in row_blocks(self.n, 1, max(2**18 // self.d, 4 * self.d)):
-            Z = self.design(block)
-            gram += Z.mT @ Z
-            cross += vecmat(self.target[..., block], Z)
+        products = map(self._products, row_blocks(self.n, 1, max(2**18 // self.d, 4 * self.d)))
+        gram, cross = next(products)
+        for more in products:
+            gram += more[0]
+            cross += more[1]
         return gram, cross
+
+    def _products(self, block: slice) -> tuple[Array, Array]:
+        Z = self.design(block)
+        return Z.mT @ Z, vecmat(self.target[..., block], Z)
 
     def constant(self) -> Array:
         """Return the unit vector (..., n) along which an intercept moves the fit, or zeros."""

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm, trailing
+from bayesridge._base.arrays import (
+    Array,
+    PerReplicate,
+    matmul,
+    per_replicate,
+    squared_norm,
+    trailing,
+)
 from bayesridge._base.data import Rows
 from bayesridge._base.labels import check_rows, index_of, rows_of
 from bayesridge._base.text import among
@@ -281,7 +288,7 @@ class RidgePath:
 
 
 def _checksum(X: Array) -> Array:
-    return np.asarray(X @ np.linspace(1.0, 2.0, X.shape[-1]))
+    return matmul(X, np.linspace([1.0], [2.0], X.shape[-1]))
 
 
 def _fold_labels(folds: ArrayLike, n: int) -> Array:
