@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bayesridge._arviz.containers import import_arviz
 from bayesridge._base.arrays import Array
 from bayesridge.mcmc.compilation import compiled_for
@@ -66,12 +68,53 @@ def sample(model: "pm.Model", data: Mapping[str, Array], settings: Any, seed: in
 
     ``settings`` has the fields of `NUTS`: sampler, draws, tune, chains and target_accept.
     """
-    # Only PyMC has steps for discrete parameters.
-    run = _nutpie if settings.sampler == "nutpie" and not model.discrete_value_vars else _pymc
-    shared = {key: getattr(settings, key) for key in ("draws", "tune", "chains", "target_accept")}
+    with _interruptible():
+        run = _nutpie if uses_nutpie(model, settings) else _pymc
+        trace = run(model, data, _shared(settings), seed)
+    # PyMC swallows Ctrl-C in its last chain, and returns the draws that it has so far.
+    sizes = trace["posterior"].sizes
+    if (sizes.get("chain"), sizes.get("draw")) != (settings.chains, settings.draws):
+        raise KeyboardInterrupt
+    return trace
+
+
+def sample_arrays(
+    model: "pm.Model", data: Mapping[str, Array], settings: Any, seed: int
+) -> tuple[dict[str, Array], Array]:
+    """Return nutpie's draws (chain, draw, ...) of each parameter, and which of them diverged.
+
+    For a small model, building ArviZ data would take longer than sampling.
+    """
+    import pyarrow
+
+    with _interruptible():
+        raw = _nutpie(model, data, _shared(settings) | {"return_raw_trace": True}, seed)
+    draws, stats = raw.get_arrow_trace()
+
+    def kept(chains: Any, name: str) -> Array:
+        columns = [pyarrow.array(chain.column(name))[-settings.draws :] for chain in chains]
+        shape = chains[0].column(name).field.metadata.get(b"shape", b"").decode().split(",")
+        flat = [column.flatten() if hasattr(column, "flatten") else column for column in columns]
+        sizes = len(chains), settings.draws, *map(int, filter(None, shape))
+        return np.reshape([column.to_numpy(False) for column in flat], sizes)
+
+    return {rv.name: kept(draws, rv.name) for rv in model.free_RVs}, kept(stats, "diverging")
+
+
+def uses_nutpie(model: "pm.Model", settings: Any) -> bool:
+    """Return whether nutpie will run. Only PyMC has steps for discrete parameters."""
+    return settings.sampler == "nutpie" and not model.discrete_value_vars
+
+
+def _shared(settings: Any) -> dict[str, Any]:
+    return {key: getattr(settings, key) for key in ("draws", "tune", "chains", "target_accept")}
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
     try:
         with quiet():
-            trace = run(model, data, shared, seed)
+            yield
     except _Interrupted:
         raise KeyboardInterrupt from None
     except Exception as error:
@@ -79,11 +122,6 @@ def sample(model: "pm.Model", data: Mapping[str, Array], settings: Any, seed: in
         if isinstance(error.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
-    # PyMC swallows Ctrl-C in its last chain, and returns the draws that it has so far.
-    sizes = trace["posterior"].sizes
-    if (sizes.get("chain"), sizes.get("draw")) != (settings.chains, settings.draws):
-        raise KeyboardInterrupt
-    return trace
 
 
 def _nutpie(model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int) -> Any:

@@ -8,6 +8,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.inference import Inference, Subject
+from bayesridge.posterior.variables import Drawn, Variable
 
 
 @dataclass(frozen=True)
@@ -62,3 +63,10 @@ class NUTS(Inference):
 
     def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
         return backend.sample(model, data, self, seed)
+
+    def _draw(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
+        if not backend.uses_nutpie(model, self):
+            return super()._draw(model, data, seed)
+        arrays, diverging = backend.sample_arrays(model, data, self, seed)
+        found = {k: Variable(v.astype(float), (None,) * (v.ndim - 2)) for k, v in arrays.items()}
+        return Drawn(found, {"diverging": diverging})

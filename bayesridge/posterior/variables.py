@@ -43,8 +43,17 @@ class Variable(NamedTuple):
         return type(self)(values, tuple(b or a for a, b in zip(own, labels, strict=True)))
 
 
-def read(trace: Any) -> tuple[dict[str, Variable], dict[str, Array]]:
+class Drawn(NamedTuple):
+    """A run's variables and its statistics, by name."""
+
+    variables: dict[str, Variable]
+    stats: dict[str, Array]
+
+
+def read(trace: Any) -> Drawn:
     """Return the variables of any draws, resampled if they are weighted, and their statistics."""
+    if isinstance(trace, Drawn):
+        return trace
     arrays: Mapping[str, Array]
     labels: Mapping[str, tuple[Labels, ...]] = {}
     stats: Mapping[str, Array] = {}
@@ -74,7 +83,7 @@ def read(trace: Any) -> tuple[dict[str, Variable], dict[str, Array]]:
         name: Variable(values.astype(float), labels.get(name, (None,) * (values.ndim - 2)))
         for name, values in resampled(weights, arrays).items()
     }
-    return variables, resampled(weights, stats)
+    return Drawn(variables, resampled(weights, stats))
 
 
 def is_draws(value: Any) -> bool:

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import bayesridge as br
+from bayesridge.mcmc import backend
 from bayesridge.mcmc.backend import import_pymc
 from bayesridge.verify import ranks
 
@@ -141,3 +142,21 @@ def test_the_rank_plot_shows_the_worst_quantity_first(model):
     assert first.get_label() == "log likelihood"
     below = [(found.ranks["log likelihood"] <= x).mean() - x for x in first.get_xdata()]
     assert np.allclose(first.get_ydata(), below)
+
+
+def test_the_short_way_from_nutpie_gives_the_ranks_of_its_arviz_data():
+    pm = import_pymc()
+    with pm.Model(coords={"side": ["left", "right"]}) as funnel:
+        scale = pm.HalfCauchy("scale", 1)
+        effects = pm.Normal("effects", 0, scale, shape=(2, 3))
+        level = pm.Normal("level", dims="side")
+        pm.Normal("y", effects + level[:, None], 5, observed=np.zeros((2, 3)))
+    settings = {"draws": 200, "tune": 100, "chains": 2}
+
+    def through_arviz(model, seed):
+        return backend.sample(model, {}, br.NUTS(model, **settings), seed)
+
+    short = br.calibrate(funnel, 12, br.NUTS(funnel, **settings))
+    long = br.calibrate(funnel, 12, through_arviz)
+    assert short.ranks.equals(long.ranks)
+    assert short.divergent == long.divergent > 0
