@@ -1,8 +1,9 @@
 """What `calibrate` catches on a 60 x 5 logistic model, and its speed against simuk.
 
 Both run nutpie with chains of 500 tuning and 1000 kept draws, on a model with no data container.
-Our time includes compilation, and we go first, so it is we who fill the disk caches. The exit
-status is 1 if a verdict is wrong.
+Both times include compilation and leave out imports. The race is on a new random design in every
+run, since PyTensor's disk cache would remember the models and data sets of an earlier one. The
+exit status is 1 if a verdict is wrong.
 
     python benchmarks/calibration.py --simulations 200 --chains 4
 """
@@ -49,14 +50,32 @@ def half(model, seed):
     return nuts(part, seed)
 
 
-def simuk_seconds(simulations):
+def speed(simulations):
+    import nutpie  # noqa: F401
     import simuk
 
+    calibrate, inputs = br.calibrate, np.random.default_rng().normal(size=X.shape)
     start = time.perf_counter()
+    model = logistic(inputs, np.zeros(60, int))
+    calibrate(model, simulations, br.NUTS(model, **SETTINGS))
+    middle = time.perf_counter()
     settings = SETTINGS | {"nuts_sampler": "nutpie"}
-    model = logistic(X, np.zeros(60, int))
+    model = logistic(inputs, np.zeros(60, int))
     simuk.SBC(model, num_simulations=simulations, sample_kwargs=settings, seed=0).run_simulations()
-    return time.perf_counter() - start
+    ours, theirs = middle - start, time.perf_counter() - middle
+    heading("Simulations", "Ours", f"simuk {version('simuk')}", "Speed-up")
+    row(simulations, seconds(ours), seconds(theirs), f"{theirs / ours:.3g}x")
+
+
+def verdicts(simulations):
+    model, right = logistic(X, np.zeros(60, int)), True
+    wrong = {"the prior": prior, "30% too narrow": narrow, "half the rows": half}
+    heading("Method", "Verdict", "p", "Least uniform")
+    for name, method in ({"NUTS": br.NUTS(model, **SETTINGS)} | wrong).items():
+        found = br.calibrate(model, simulations, method)
+        row(name, found.verdict, f"{found.p_value:.2g}", found.worst)
+        right &= found.verdict == ("disagree" if name in wrong else "agree")
+    return right
 
 
 def main() -> int:
@@ -64,26 +83,12 @@ def main() -> int:
     parser.add_argument("--simulations", type=int, default=200)
     parser.add_argument("--chains", type=int, default=SETTINGS["chains"])
     parser.add_argument("--only", choices=["speed", "verdicts"])
-    options, right = parser.parse_args(), True
+    options = parser.parse_args()
     SETTINGS["chains"] = options.chains
     print(f"PyMC {version('pymc')}")
-    model = logistic(X, np.zeros(60, int))
-    start = time.perf_counter()
-    found = br.calibrate(model, options.simulations, br.NUTS(model, **SETTINGS))
-    ours = time.perf_counter() - start
-    heading("Method", "Verdict", "p", "Least uniform")
-    row("NUTS", found.verdict, f"{found.p_value:.2g}", found.worst)
-    right &= bool(found)
-    wrong = {"the prior": prior, "30% too narrow": narrow, "half the rows": half}
-    for name, method in wrong.items() if options.only != "speed" else ():
-        found = br.calibrate(model, options.simulations, method)
-        row(name, found.verdict, f"{found.p_value:.2g}", found.worst)
-        right &= found.verdict == "disagree"
     if options.only != "verdicts":
-        theirs = simuk_seconds(options.simulations)
-        heading("Simulations", "Ours", f"simuk {version('simuk')}", "Speed-up")
-        row(options.simulations, seconds(ours), seconds(theirs), f"{theirs / ours:.3g}x")
-    return 0 if right else 1
+        speed(options.simulations)
+    return int(options.only != "speed" and not verdicts(options.simulations))
 
 
 if __name__ == "__main__":
