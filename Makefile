@@ -31,6 +31,7 @@ mutations: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/closed_form.py
+	$(BIN)/python benchmarks/prior_map.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/hierarchical.py

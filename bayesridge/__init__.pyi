@@ -18,6 +18,7 @@ from .evaluate.estimate import Estimate as Estimate
 from .evaluate.kl_risk import kl_risk as kl_risk
 from .evaluate.prediction_error import bayes_error as bayes_error
 from .evaluate.prediction_error import gibbs_error as gibbs_error
+from .evaluate.sensitivity import prior_sensitivity as prior_sensitivity
 from .evaluate.waic import waic as waic
 from .features import polynomial_features as polynomial_features
 from .features import rbf_features as rbf_features
@@ -59,9 +60,12 @@ from .posterior.prior import Prior as Prior
 from .posterior.protocols import Learner as Learner
 from .posterior.protocols import Posterior as Posterior
 from .posterior.target import Target as Target
+from .study.answers import minimax as minimax
+from .study.answers import study_table as study_table
 from .study.results import study_summary as study_summary
 from .study.runner import run_study as run_study
 from .study.spec import read_study as read_study
+from .study.sweeps import sweep as sweep
 from .tables.parse.read import read_table as read_table
 from .theory.bayes_risk import bayes_risk as bayes_risk
 from .theory.bayes_risk import cumulative_bayes_risk as cumulative_bayes_risk
@@ -79,6 +83,7 @@ from .truth.coefficients import SparseCoefficients as SparseCoefficients
 from .truth.problems import polynomial_problem as polynomial_problem
 from .truth.problems import wrong_likelihood_problem as wrong_likelihood_problem
 from .truth.regression import Truth as Truth
+from .truth.resampled import Resampled as Resampled
 from .verify.agreement import agreement as agreement
 from .verify.calibration import calibrate as calibrate
 from .verify.diagnosis import diagnose as diagnose

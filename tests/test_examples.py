@@ -19,6 +19,8 @@ SMALL = {
     "study_coverage": {"replicates": 10},
     "study_mcmc_risk": {"replicates": 2, "sampled": [1.0]},
     "study_overfitting": {"replicates": 10},
+    "study_prior_map": {"steps": 5, "replicates": 10},
+    "study_real_data": {"replicates": 5},
     "study_prior_scale": {"replicates": 10},
     "study_sparse_truth": {"replicates": 2, "models": ["hierarchical"], "mode": "FAST_COMPILE"}
     | {"sampler": "pymc", "chains": 2, "draws": 10, "tune": 10, "target_accept": 0.6},

@@ -25,6 +25,7 @@ RESULTS = {
     "verify.agreement": ["Agreement"],
     "verify.calibration": ["Calibration"],
     "evaluate.kl_risk": ["KLRisk"],
+    "evaluate.sensitivity": ["Sensitivity"],
     "learners.gaussian_process": ["GaussianProcessPosterior"],
     "learners.hierarchical": ["HierarchicalPosterior"],
     "learners.known_noise": ["KnownNoisePosterior"],

@@ -79,6 +79,12 @@ class Normal(NamedTuple):
         white = rng.standard_normal(shape)[..., None, :]
         return np.asarray(self.mean + self.root.colour(white)[..., 0, :])
 
+    def log_density(self, points: Array, scale: Array | float = 1.0) -> Array:
+        """Return the log density at points (..., m, d), with L multiplied by ``scale`` (..., m)."""
+        d, white = points.shape[-1], self.root.whiten(points - self.mean[..., None, :])
+        volume = d * np.log(np.sqrt(2 * np.pi) * scale) + self.root.log_det(d)[..., None]
+        return np.asarray(-squared_norm(white) / np.square(scale) / 2 - volume)
+
     def kl(self, other: "Normal") -> Array:
         """Return KL(self || other)."""
         p = self.mean.shape[-1]

@@ -33,7 +33,7 @@ def fit(
     checks.probability("--level", level)
     check_outputs([out, report], [file])
     table = reading.read(file)
-    from bayesridge.workflows.fit_document import fit_document
+    from bayesridge.workflows.fit_document import fit_document, with_sensitivity
 
     result = br.fit_table(
         table,
@@ -49,7 +49,8 @@ def fit(
         br.save(result.posterior, out)
     data = options.data_dict(result.rows, result.dropped_rows, used.features)
     values = result.to_dict(level) | data
-    publish(fit_document(result, f"{used.target} in {file.name}", level), values, as_json, report)
+    document = fit_document(result, f"{used.target} in {file.name}", level)
+    publish(with_sensitivity(document, result) if report else document, values, as_json, report)
     if out is not None:
         notice(f"Wrote {out}, which holds the training rows too")
 

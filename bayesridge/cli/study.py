@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bayesridge as br
+from bayesridge._base import checks
 from bayesridge._base.files import check_distinct, check_writable, followed
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, progress_bar, publish
@@ -18,16 +19,19 @@ def study(
     jobs: Annotated[int, Option(metavar="N", help="Worker processes; -1 for every core.")] = 1,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
     memory_mb: Annotated[float, Option(help="Working memory for each chunk.")] = 64,
+    figures: Annotated[str, Option(metavar="FORMAT", help="png, pdf or svg.")] = "png",
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score learners on repeated data sets from known truths."""
+    """Score learners on repeated data sets from known truths, or on splits of a table."""
     from bayesridge.plots.style import save_figure
     from bayesridge.study.document import study_document
     from bayesridge.study.spec import read_with_sources
+    from bayesridge.study.store import replicates_in
 
+    checks.choice("--figures", figures, ("png", "pdf", "svg"))
     arguments, sources = read_with_sources(spec)
-    _check_files(out, arguments["metrics"], report, sources)
+    _check_files(out, arguments["metrics"], figures, report, sources)
     arguments.update(jobs=jobs, scheduler=scheduler, memory_mb=memory_mb)
     with progress_bar() as progress:
         results = br.run_study(**arguments, out=out, progress=progress)
@@ -39,18 +43,24 @@ def study(
         "notes": results.attrs["notes"].splitlines(),
     }
     publish(document, values, as_json, report)
+    if replicates_in(out) > results.sizes["replicate"]:
+        return
     for picture in document.pictures:
-        save_figure(picture.draw(), out / f"{picture.caption}.png")
+        save_figure(picture.draw(), out / f"{picture.caption}.{figures}")
     notice(f"Wrote results.nc, summary.csv and a figure for each metric to {out}")
 
 
-def _check_files(out: Path, metrics: object, report: Path | None, sources: list[Path]) -> None:
+def _check_files(
+    out: Path, metrics: object, suffix: str, report: Path | None, sources: list[Path]
+) -> None:
     """Check before any work that nothing to be written replaces an input or the study's files."""
+    from bayesridge.study.document import MAP
     from bayesridge.study.metrics import BOUND, METRICS
     from bayesridge.study.store import CHUNKS, LOCK, MANIFEST, RESULTS, SUMMARY
 
     asked = metrics if isinstance(metrics, list) else [metrics]
-    figures = [out / f"{name}.png" for name in (*METRICS, BOUND) if name in asked]
+    names = [name for name in (*METRICS, BOUND) if name in asked]
+    figures = [out / f"{name}{end}.{suffix}" for name in names for end in ("", MAP)]
     kept = [out, out / MANIFEST, out / LOCK, out / CHUNKS, *(out / CHUNKS).glob("*.npz")]
     check_distinct([out / RESULTS, out / SUMMARY, *figures, report], [*sources, *kept])
     if report is not None and followed(report).parent == followed(out / CHUNKS):

@@ -10,6 +10,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, Seed
 from bayesridge._base.data import Rows
 from bayesridge.learners.hyperprior import Hyperprior
+from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate
 from bayesridge.posterior.components import Sampled
@@ -110,12 +111,14 @@ class ExactPosterior(CoefficientPosterior):
         """
         sizes = checks.count("chains", chains), checks.count("draws", draws)
         shape = self.mean.shape[:-1] + sizes
-        coef, noise_sd, others = self._draw(chains * draws, checks.generator(rng))
+        coef, noise_sd, others = drawn = self._draw(chains * draws, checks.generator(rng))
+        stats = prior_stats(self.model, self._rows.columns, drawn)
+        stats = {name: values.reshape(shape) for name, values in stats.items()}
         noise_sd = noise_sd.reshape(shape) if noise_sd.ndim else noise_sd
         rows, known = self._rows, {"provenance": self.provenance, "tempering": self._tempering}
         others = {name: values.reshape(shape) for name, values in others.items()}
         coef = coef.reshape(*shape, -1)
-        return Draws(coef, noise_sd, rows.columns, None, rows, others, **known)  # type: ignore[arg-type]
+        return Draws(coef, noise_sd, rows.columns, stats, rows, others, model=self.model, **known)  # type: ignore[arg-type]
 
     def plug_in(self) -> PointEstimate:
         """Return the posterior mean as a point estimate. A conjugate one is ridge regression."""

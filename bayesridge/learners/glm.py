@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
+from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge._base.text import among
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.glm_density import GLMDensity
-from bayesridge.learners.specification import Specification, pymc_coefficients
+from bayesridge.learners.specification import Specification, pymc_coefficients, slope_density
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import GaussianPosterior
+from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
@@ -116,6 +118,9 @@ class GLM(Specification):
         coef, seen = np.zeros((1, 1, len(rows.columns.names))), provenance_of(rows, self.prior)
         template = Draws(coef, None, rows.columns, None, rows, None, seen, self.likelihood)
         return ModelTarget(GLMDensity(self.prior, self.likelihood, rows), template)
+
+    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+        return slope_density(self.prior, columns, drawn)
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         return pymc_coefficients(pm, self.prior, 1.0, columns), None

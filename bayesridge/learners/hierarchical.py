@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.data import Columns, Rows
+from bayesridge._linalg.root import Normal, Root
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
 from bayesridge.learners.hyperprior import Hyperprior, as_scale
 from bayesridge.learners.mixture import MixtureModel, MixturePosterior
 from bayesridge.learners.scale_grid import ScaleGrid
 from bayesridge.learners.specification import Specification, pymc_coefficients
-from bayesridge.posterior.components import Components
+from bayesridge.posterior.components import Components, Sampled
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
 
 if TYPE_CHECKING:
@@ -105,6 +106,24 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
         pooled, (mean, root) = self._mask(rows.columns), as_normal(self.prior, rows.columns)
         scales = {name: getattr(self, name) for name in _SCALES}
         return ScaleGrid(StandardForm(rows, root, mean), pooled, scales)
+
+    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+        # Only the top level: to raise a pooled coefficient's prior would change the hierarchy.
+        scales = {"noise_sd": drawn.noise_sd, **drawn.others}
+        laws = {name: getattr(self, name) for name in _SCALES}
+        value = np.zeros(drawn.coef.shape[:-1])
+        for name, law in laws.items():
+            value += law.law.logpdf(scales[name]) if isinstance(law, Hyperprior) else 0.0
+        pooled, (mean, root) = self._mask(columns), as_normal(self.prior, columns)
+        fixed = not isinstance(self.scale, Hyperprior)
+        if not (top := ~pooled | fixed).any():
+            return value
+        factor = np.where(pooled, self.scale if fixed else 1.0, 1.0)
+        own = Root.of_factor((factor[:, None] * root.matrix(len(top)))[top])
+        normal = Normal(np.broadcast_to(mean, top.shape)[top], own)
+        return np.asarray(
+            value + normal.log_density(drawn.coef[..., columns.intercept :][..., top])
+        )
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         scale, noise_sd = (

@@ -12,7 +12,8 @@ from bayesridge._base.data import Columns, Rows
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, decompose, log_volume
-from bayesridge.learners.specification import pymc_coefficients
+from bayesridge.learners.specification import pymc_coefficients, slope_density
+from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive
 from bayesridge.posterior.prior import Prior, check_prior
@@ -62,6 +63,9 @@ class KnownNoiseModel(FixedModel["KnownNoisePosterior"]):
     def _fit(self, rows: Rows) -> "KnownNoisePosterior":
         prior, penalty = self._scaled_prior
         return KnownNoisePosterior(self, self, decompose(rows, prior, penalty / self.tempering))
+
+    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+        return slope_density(self.prior, columns, drawn)
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         noise_sd = pm.Data("noise_sd", float(self.noise_sd))

@@ -141,3 +141,8 @@ def _call(method: Callable[..., Any], *data: ArrayLike) -> Any:
         return method(*data)
     except ValueError as error:
         raise InputError(f"The scikit-learn estimator refused the data: {error}") from error
+
+
+def estimator_of(fit: SklearnFit) -> Any:
+    """Return the scikit-learn estimator itself."""
+    return fit._fitted

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns
+from bayesridge.posterior.components import Sampled
+from bayesridge.posterior.draws import LOG_PRIOR
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior, as_normal
@@ -19,6 +22,20 @@ class Specification(ABC):
     @abstractmethod
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         """Add the priors to the PyMC model that is open, and return w and the noise sd."""
+
+    @abstractmethod
+    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+        """Return the log prior of draws (..., size, more). What is flat or improper counts as 0."""
+
+
+def prior_stats(model: object, columns: Columns, drawn: Sampled) -> dict[str, Array]:
+    """Return the log prior of each draw as a sampler's statistic, if the model has a density."""
+    return {LOG_PRIOR: model._log_prior(columns, drawn)} if isinstance(model, Specification) else {}
+
+
+def slope_density(prior: Prior, columns: Columns, drawn: Sampled, scale: Any = 1.0) -> Array:
+    """Return the log density of the drawn slopes, with the prior's spread times ``scale``."""
+    return as_normal(prior, columns).log_density(drawn.coef[..., columns.intercept :], scale)
 
 
 def power_of(model: Specification) -> float:

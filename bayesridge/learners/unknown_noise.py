@@ -18,8 +18,9 @@ from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners import conjugate
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
 from bayesridge.learners.exact import WeightedLearner
-from bayesridge.learners.specification import pymc_coefficients
+from bayesridge.learners.specification import pymc_coefficients, slope_density
 from bayesridge.posterior.coefficients import GaussianPosterior
+from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods.student import student_log_density
 from bayesridge.posterior.predictive import Predictive
@@ -90,6 +91,15 @@ class UnknownNoiseModel(FixedModel["UnknownNoisePosterior"]):
             )
         system = conjugate.decompose(rows, self.unit_prior, penalty / self.tempering)
         return UnknownNoisePosterior(self, self, system)
+
+    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+        (shape, scale), penalty, sd = self._noise_prior, trailing(self.penalty), drawn.noise_sd
+        spread = sd / np.sqrt(np.where(penalty > 0, penalty, 1.0))
+        value = (penalty > 0) * slope_density(self.unit_prior, columns, drawn, spread)
+        if shape > 0 and scale > 0:
+            precision = scale / sd**2
+            value = value + shape * np.log(precision) - precision - gammaln(shape) + np.log(2 / sd)
+        return np.asarray(value)
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         noise_sd = _pymc_noise_sd(pm, *self._noise_prior)

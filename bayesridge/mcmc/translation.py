@@ -11,7 +11,7 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge.learners.conjugate import prior_of, single_fit
-from bayesridge.learners.specification import Specification, likelihood_in, power_of
+from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
 from bayesridge.learners.whitening import Whitening, compact_data
 from bayesridge.mcmc.compact import compact_twin
 from bayesridge.mcmc.textbook import ConjugateModel, Twinned, specified, textbook_twin
@@ -69,5 +69,6 @@ def _row_by_row(model: Specification, rows: Rows) -> Translation:
 
 
 def _draws(model: Specification, rows: Rows, found: Sampled, stats: Mapping[str, Array]) -> Draws:
-    known = provenance_of(rows, prior_of(model)), likelihood_in(model), power_of(model)
+    known = provenance_of(rows, prior_of(model)), likelihood_in(model), power_of(model), model
+    stats = {**stats, **prior_stats(model, rows.columns, found)}
     return Draws(found.coef, found.noise_sd, rows.columns, stats, rows, found.others, *known)

@@ -7,7 +7,7 @@ own likelihood, whatever its variables are called, and a likelihood of any other
 import runpy
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.families import WANTED, Observation, observation_in
 from bayesridge.mcmc.unconstrained import parameters_of
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.draws import LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 
 Build: TypeAlias = Callable[[Array, Array], Any]
@@ -107,12 +107,33 @@ def _read(model: Any, observation: Observation, rows: Rows, trace: Any) -> Draws
         found = _linear_draws(parameters, values, columns.design(rows.X), read)
         if found is not None:
             others = _other_parameters(free, *found, columns.intercept)
-            rows = replace(rows, columns=columns)
+            rows, stats = replace(rows, columns=columns), {**stats, **_prior_stats(model, values)}
             return Draws(*found, columns, stats, rows, others, provenance_of(rows), family)
     raise InputError(
         f"{WANTED}, and this model's score is not linear in the columns of X. (If they are "
         "collinear or outnumber the rows, name the coefficients 'w' and any intercept 'intercept'.)"
     )
+
+
+def _prior_stats(model: Any, values: list[Array]) -> dict[str, Array]:
+    """Return the log prior of each draw, unless a potential could be a part of it."""
+    from pytensor.graph.replace import clone_replace, vectorize_graph
+    from pytensor.tensor import tensor
+
+    if model.potentials:
+        return {}
+    pm, free = backend.import_pymc(), model.free_RVs
+    draws = {rv: tensor(dtype=rv.dtype, shape=(None, None, *rv.type.shape)) for rv in free}
+    # The fit stands without it, and an exotic prior may have no form for many draws at once.
+    with suppress(Exception), backend.quiet(), np.errstate(all="ignore"):
+        points = [rv.type() for rv in free]
+        total = sum(pm.logp(rv, rv, warn_rvs=False).sum() for rv in free)
+        plain = clone_replace(total, dict(zip(free, points, strict=True)))
+        batched = vectorize_graph(plain, dict(zip(points, draws.values(), strict=True)))
+        given = dict(zip(draws.values(), values, strict=True))
+        found = batched.eval(given, mode="FAST_COMPILE", on_unused_input="ignore")
+        return {LOG_PRIOR: np.broadcast_to(found, values[0].shape[:2])}
+    return {}
 
 
 def _other_parameters(

@@ -1,5 +1,6 @@
 """Figures of a study's results."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,41 @@ from bayesridge.plots.style import axes, literal, styles
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_LABELS = {
+    "kl_risk": "KL risk, in nats",
+    "bayes_risk": "Bayes risk, in nats",
+    "excess_risk": "excess risk, in nats",
+    "gibbs_train": "Gibbs training error",
+    "gibbs_test": "Gibbs test error",
+    "bayes_train": "training error",
+    "bayes_test": "test error",
+    "oracle_train": "training error of the truth",
+    "oracle_test": "test error of the truth",
+    "coverage": "coverage of {level} prediction intervals",
+    "width": "width of {level} prediction intervals",
+    "mean_coverage": "coverage of {level} intervals for the mean",
+    "mean_width": "width of {level} intervals for the mean",
+    "waic": "WAIC, in nats for each row",
+    "estimation_error": "squared error of the coefficients",
+    "noise": "noise variance",
+    "training_variance_bound": "training-variance bound",
+    "certificate": "{level} certificate",
+    "certificate_gap": "{level} certificate less the Gibbs test error",
+    "certificate_coverage": "share of {level} certificates that hold",
+}
+_LOSSES = {"ZeroOne": "0-1", "ClippedSquared": "clipped squared"}
+
+
+def label_of(results: "xr.Dataset", metric: str) -> str:
+    """Return a metric in words, for an axis."""
+    if metric not in _LABELS:
+        return literal(metric.replace("_", " "))
+    label = _LABELS[metric].format(level=f"{100 * results.attrs.get('level', 0.9):g}%")
+    loss = re.fullmatch(r"(\w+)\([^(]*\)", results.attrs.get("loss", ""))
+    if loss and metric.endswith(("_train", "_test")):
+        return f"{label}, {literal(_LOSSES.get(loss[1], loss[1].lower()))} loss"
+    return label
 
 
 def study(
@@ -44,7 +80,7 @@ def study(
     sizes, names = cell["n"].to_numpy(), [literal(name) for name in cell["learner"].to_numpy()]
     mean, se = (cell[name].where(np.isfinite(cell["se"])).to_numpy() for name in ("mean", "se"))
     shown = np.flatnonzero(np.isfinite(mean).any(axis=0))
-    label = f"{metric} (mean ± 2 standard errors)"
+    label = f"{label_of(results, metric)}\n(mean ± 2 standard errors)"
     logarithmic = shown.size and np.nanmax(mean) > 30 * np.nanmin(mean) > 0
     ax = axes(ax)
     for place, index in enumerate(shown):
@@ -62,7 +98,9 @@ def study(
         ax.set(xlabel=label, ylabel="learner", xscale=scale, title=title)
         ax.invert_yaxis()
         return ax
-    ax.set(xlabel="n", xscale="log", ylabel=label, yscale=scale, title=literal(truth))
+    ax.set(
+        xlabel="training rows, n", xscale="log", ylabel=label, yscale=scale, title=literal(truth)
+    )
     ticks = sizes[:: -(-len(sizes) // 8)]
     ax.set_xticks(ticks, list(map(str, ticks)))
     ax.xaxis.set_minor_locator(NullLocator())

@@ -4,6 +4,7 @@ from itertools import cycle, islice
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from bayesridge._base.files import PathLike, atomic_path
 from bayesridge._base.text import printable
@@ -44,6 +45,26 @@ def axes(ax: Axes | None) -> Axes:
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def plain_ticks(ax: Axes) -> None:
+    """Write the ticks of logarithmic axes as plain numbers, with enough of them to read."""
+    for axis in (ax.xaxis, ax.yaxis):
+        low, high = sorted(axis.get_view_interval())
+        if axis.get_scale() == "log":
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
+
+
+def new_figure(figure: Figure | None, width: float, height: float) -> Figure:
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
+    figure.set_layout_engine("constrained")
+    figure.set_size_inches(width, height)
+    return figure
 
 
 def panels(count: int, height: float = 4.2) -> tuple[Figure, list[Axes]]:

@@ -22,7 +22,7 @@ from bayesridge.posterior.mixture import Mixture
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.weights import resampled, weights_in
 
-FINGERPRINTS = "row_fingerprints"
+FINGERPRINTS, LOG_PRIOR = "row_fingerprints", "log_prior"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +89,7 @@ class Draws(CoefficientPosterior):
         The draws of the noise sd, or its value if it is known. For Student-t noise it is the scale.
     sample_stats : dict of (..., chain, draw)
         What the sampler reported, such as ``diverging``. With a ``log_weight``, the draws in
-        ``coef`` do not count equally.
+        ``coef`` do not count equally. ``log_prior`` is there if the prior is known.
     """
 
     def __init__(
@@ -103,8 +103,9 @@ class Draws(CoefficientPosterior):
         provenance: Provenance | None = None,
         likelihood: Likelihood = GAUSSIAN,
         tempering: float = 1.0,
+        model: object = None,
     ) -> None:
-        self._tempering = tempering
+        self._tempering, self._model = tempering, model
         self.coef, self.noise_sd, self._rows, self.likelihood = coef, noise_sd, rows, likelihood
         self._samples_noise = noise_sd is not None and noise_sd.ndim > 0
         self.sample_stats = dict(sample_stats or {})
@@ -189,12 +190,17 @@ class Draws(CoefficientPosterior):
         return self.to_arviz()
 
     def to_arviz(
-        self, *, log_likelihood: bool = False, posterior_predictive: bool = False, rng: Seed = None
+        self,
+        *,
+        log_likelihood: bool = False,
+        posterior_predictive: bool = False,
+        log_prior: bool = False,
+        rng: Seed = None,
     ) -> Any:
         """Return the draws as ArviZ data, with larger groups if they are asked for.
 
-        The two optional groups hold chains x draws x rows numbers each, and need the training rows
-        of a single data set. Rows of weight 0 are left out. Draws with importance weights are
+        The first two optional groups hold chains x draws x rows numbers each, and need the training
+        rows of a single data set. Rows of weight 0 are left out. Draws with importance weights are
         resampled, since ArviZ counts every draw equally.
 
         Parameters
@@ -204,6 +210,9 @@ class Draws(CoefficientPosterior):
             so ``az.loo``, which divides by it, is right only for tempering 1.
         posterior_predictive : bool
             Whether to add a simulated target for each draw and training row.
+        log_prior : bool
+            Whether to add the log prior of each draw, as one variable ``joint``. ArviZ's
+            ``psense`` needs it, and the log likelihood.
         rng : int or Generator, optional
             The source of randomness for the simulated targets.
 
@@ -216,9 +225,16 @@ class Draws(CoefficientPosterior):
             larger = {
                 "log_likelihood": log_likelihood,
                 "posterior_predictive": posterior_predictive,
+                "log_prior": log_prior,
             }
             return equally_weighted(self).to_arviz(**larger, rng=rng)
         groups = {"posterior": self._variables, "sample_stats": self.sample_stats}
+        if log_prior:
+            if LOG_PRIOR not in self.sample_stats:
+                raise InputError(
+                    "These draws do not know their prior. Use your sampler's own ArviZ data."
+                )
+            groups[LOG_PRIOR] = {"joint": self.sample_stats[LOG_PRIOR]}
         if self.noise_sd is not None and not self.noise_sd.ndim:
             groups["constant_data"] = {"noise_sd": self.noise_sd}
         if seen := [part for part in parts_of(self) if len(part) == 2]:
@@ -255,8 +271,13 @@ def equally_weighted(draws: Draws) -> Draws:
     )
     coef = others.pop("w")
     noise_sd = others.pop("noise_sd") if draws._samples_noise else draws.noise_sd
-    known = draws.provenance, draws.likelihood, draws._tempering
+    known = draws.provenance, draws.likelihood, draws._tempering, draws._model
     return Draws(coef, noise_sd, draws._columns, stats, draws._rows, others, *known)
+
+
+def model_of(draws: Draws) -> object:
+    """Return the model of ours whose posterior these are draws from, if that is known."""
+    return draws._model
 
 
 def variables_of(posterior: Draws) -> dict[str, Array]:

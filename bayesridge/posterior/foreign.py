@@ -24,7 +24,7 @@ from bayesridge._base.labels import (
 from bayesridge._base.provenance import Provenance, from_parts, provenance_of
 from bayesridge.errors import InputError, warn
 from bayesridge.posterior.coefficients import CoefficientPosterior, given_names
-from bayesridge.posterior.draws import FINGERPRINTS, Draws
+from bayesridge.posterior.draws import FINGERPRINTS, LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import stated
 from bayesridge.posterior.trace_likelihood import likelihood_of
@@ -96,6 +96,8 @@ def from_draws(
         if isinstance(log_weights, str):
             others.pop(log_weights, None)
         log_weights = _per_trace(trace, "log_weights", log_weights)
+        if terms := trace.sampled(LOG_PRIOR).values():
+            stats[LOG_PRIOR] = np.dstack([t.reshape(*t.shape[:2], -1) for t in terms]).sum(axis=-1)
     elif any(
         isinstance(name, str) for name in (noise_sd, intercept, log_weights)
     ) or not isinstance(coef, str):

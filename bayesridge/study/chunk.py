@@ -13,9 +13,10 @@ from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.learners.adapter import traits_of
 from bayesridge.posterior.prior import Prior
-from bayesridge.study.metrics import BOUND, BOUND_TERMS, METRICS, NotApplicableError, Trial
+from bayesridge.study.metrics import BOUND, BOUND_TERMS, METRICS, own_metric
 from bayesridge.study.plan import Plan
 from bayesridge.study.simulation import Sample
+from bayesridge.study.trial import NotApplicableError, Trial
 from bayesridge.theory.bayes_risk import BayesRisk, bayes_risk, has_bayes_risk
 from bayesridge.truth.regression import Truth
 
@@ -43,9 +44,15 @@ class Chunk(NamedTuple):
     flagged: Array
     notes: list[str]
 
+    def before(self, stop: int) -> "Chunk":
+        """Return the chunk without the replicates from ``stop`` on."""
+        task = self.task._replace(stop=min(stop, self.task.stop))
+        kept = slice(task.stop - task.start)
+        return Chunk(task, self.values[..., kept], self.flagged[..., kept], self.notes)
+
 
 def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
-    truth = list(plan.truths.values())[task.truth]
+    truth = plan.truth_at(task.truth, task.size)
     replicates = range(task.start, task.stop)
     values = np.full((len(plan.learners), len(plan.measured), len(replicates)), np.nan)
     flagged, notes = np.zeros(values[:, 0].shape, bool), set()
@@ -79,13 +86,15 @@ def _score(
 ) -> set[str]:
     """Fill one learner's ``values`` and ``flagged``, and return remarks on what is missing."""
     remarks: set[str] = set()
+    own = {name: partial(own_metric, name, function) for name, function in plan.own_metrics}
+    measures = METRICS | BOUND_TERMS | own
     absent: dict[str, set[str]] = defaultdict(set)
 
     def attempt(trial: Trial, metrics: list[str], where: slice | int) -> list[str]:
         failed = []
         for metric in metrics:
             try:
-                values[plan.measured.index(metric), where] = (METRICS | BOUND_TERMS)[metric](trial)
+                values[plan.measured.index(metric), where] = measures[metric](trial)
             except NotApplicableError as error:
                 absent[str(error)].add(BOUND if metric in BOUND_TERMS else metric)
             except InputError as error:
@@ -97,7 +106,8 @@ def _score(
 
     remaining = plan.measured
     if traits_of(learner).batched:
-        remaining = attempt(make_trial(sample), remaining, slice(None))
+        remaining = [name for name in remaining if name not in own]
+        remaining = [*attempt(make_trial(sample), remaining, slice(None)), *own]
     # One bad data set must not take the others in its chunk with it.
     for index in range(len(sample.seeds) if remaining else 0):
         attempt(make_trial(sample.replicate(index)), remaining, index)

@@ -1,18 +1,26 @@
 """The document of a study."""
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from bayesridge._base.cells import cells_of, swept_along
 from bayesridge._base.text import show, show_with_error
+from bayesridge.errors import InputError
 from bayesridge.reports.document import Document, Picture, Table
+from bayesridge.study.answers import minimax, rounded
+from bayesridge.study.metrics import ERRORS
 from bayesridge.study.results import study_summary
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
-# The metrics for which less is better, so that a best learner exists.
-_ERRORS = ("kl_risk", "bayes_risk", "excess_risk", "bayes_test", "gibbs_test", "estimation_error")
+#: What ends the caption, and the file name, of a heat map.
+MAP = "_map"
+_MOST_PANELS, _MOST_ROWS = 6, 60
 
 
 def study_document(results: "xr.Dataset", title: str) -> Document:
@@ -20,16 +28,37 @@ def study_document(results: "xr.Dataset", title: str) -> Document:
     first = results["learner"].to_numpy()[0]
     # A mean over only the data sets that a learner could fit may flatter it.
     last = summary[(summary["n"] == summary["n"].max()) & (summary["missing"] == 0)]
-    metric = next((name for name in summary["metric"] if name in _ERRORS), None)
+    metric = next((name for name in summary["metric"] if name in ERRORS), "")
+    errors, by_metric = last[last["metric"] == metric], list(summary.groupby("metric", sort=False))
+    swept = bool(swept_along(results, "truth") + swept_along(results, "learner"))
+    few = not swept or results.sizes["truth"] <= _MOST_PANELS
+    listed = [(name, rows) for name, rows in by_metric if not swept or len(rows) <= _MOST_ROWS]
     conclusion = [
-        *_best_learners(results, last[last["metric"] == metric]),
-        *_coverages(last, results.attrs["level"]),
+        *(_minimax(results, metric, last["n"].max()) if swept and len(errors) else ()),
+        *(_best_learners(results, errors) if few else ()),
+        *(_coverages(last, results.attrs["level"]) if len(listed) == len(by_metric) else ()),
         f"Each result is a mean over {results.sizes['replicate']} data sets ± its standard error. "
         f"Every learner saw the same data, so the differences from {first} are paired.",
+        *["The sweeps' results are too many to list, and are in summary.csv."]
+        * (len(listed) < len(by_metric)),
     ]
-    tables = [_table(name, rows, first) for name, rows in summary.groupby("metric", sort=False)]
-    pictures = [Picture(table.title, partial(_draw, results, table.title)) for table in tables]
+    tables = [_table(name, rows, first) for name, rows in listed]
+    pictures = [one for name, rows in by_metric for one in _pictures(results, name, rows)]
     return Document(title, conclusion, tables, pictures)
+
+
+def _minimax(results: "xr.Dataset", metric: str, n: int) -> list[str]:
+    if min(results.sizes["truth"], results.sizes["learner"]) < 2:
+        return []
+    sentences = []
+    for regret, worst in ((False, metric), (True, f"regret in {metric}")):
+        with suppress(InputError):  # no learner has every replicate
+            pick = minimax(results.sel(n=[n]), metric, regret=regret).loc[n]
+            sentences.append(
+                f"At n = {n} the least worst {worst} is {rounded(pick['value'], pick['se'])}: that "
+                f"of [{pick['learner']}], under [{pick['worst_truth']}]."
+            )
+    return sentences
 
 
 def _best_learners(results: "xr.Dataset", errors: Any) -> list[str]:
@@ -79,6 +108,22 @@ def _table(metric: str, rows: Any, first: str) -> Table:
     return Table(metric, header, cells, note if heavy.any() else "", labels=2)
 
 
+def _pictures(results: "xr.Dataset", metric: str, rows: Any) -> list[Picture]:
+    """Return curves against n or the first swept setting, and a map if two settings cross."""
+    rows = rows[np.isfinite(rows["mean"])]
+    own, true = (
+        [name for name in swept_along(results, axis) if rows[name].nunique() > 1]
+        for axis in ("learner", "truth")
+    )
+    if not own + true:
+        return [Picture(metric, partial(_draw, results, metric))]
+    x, *others = own[:1] + true + own[1:]
+    pictures = [Picture(metric, partial(_draw_curves, results, metric, x))]
+    if others and rows[[x, others[0]]].notna().all(axis="columns").any():
+        pictures.append(Picture(metric + MAP, partial(_draw_map, results, metric, x, others[0])))
+    return pictures
+
+
 def _draw(results: "xr.Dataset", metric: str) -> "Figure":
     from bayesridge.plots.studies import study
     from bayesridge.plots.style import panels
@@ -87,4 +132,37 @@ def _draw(results: "xr.Dataset", metric: str) -> "Figure":
     figure, axes = panels(len(truths))
     for ax, truth in zip(axes, truths, strict=True):
         study(results, metric, truth=truth, ax=ax)
+    return figure
+
+
+def _draw_curves(results: "xr.Dataset", metric: str, x: str) -> "Figure":
+    from matplotlib.figure import Figure
+
+    from bayesridge.plots.sweeps import curves
+
+    # A few of the truths and learners that have results, evenly spaced, for each value of x.
+    cells = cells_of(results, metric, "mean")
+    cells, shown = cells[np.isfinite(cells["mean"])], {}
+    for axis in ("truth", "learner"):
+        others = [name for name in swept_along(results, axis) if name != x]
+        group = cells.groupby([f"{axis}_family", *others], sort=False, dropna=False).ngroup()
+        kept = np.linspace(0, group.max(), _MOST_PANELS).round()
+        shown[axis] = cells.loc[group.isin(kept), axis].unique().tolist()
+    return curves(results.sel(shown), metric, x, figure=Figure())
+
+
+def _draw_map(results: "xr.Dataset", metric: str, x: str, y: str) -> "Figure":
+    from bayesridge.plots.style import panels
+    from bayesridge.plots.sweeps import heat_map
+
+    cells = cells_of(results, metric, "mean").dropna(subset=[x, y, "mean"])
+    # One map for each truth and learner that differ in more than x and y, as far as they fit.
+    settings = swept_along(results, "truth") + swept_along(results, "learner")
+    keys = ["truth_family", "learner_family", *(k for k in settings if k not in (x, y))]
+    slices = cells[keys].drop_duplicates().iloc[:_MOST_PANELS]
+    varying = slices.loc[:, slices.nunique(dropna=False) > 1]
+    figure, axes = panels(len(slices), 4.6)
+    for ax, (_, fixed) in zip(axes, varying.iterrows(), strict=True):
+        where = {k.removesuffix("_family"): v for k, v in fixed.dropna().items()}
+        heat_map(results, metric, x, y, where=where, ax=ax)
     return figure

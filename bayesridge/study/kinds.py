@@ -1,17 +1,21 @@
 """What a study file can name, beside learners. The fields of a kind are its Python arguments."""
 
 from pathlib import Path
+from typing import Any
 
 from bayesridge import kernels, losses
-from bayesridge.errors import InputError, field
+from bayesridge.errors import InputError, field, warn
 from bayesridge.learners.hyperprior import HYPERPRIORS
 from bayesridge.learners.kinds import MODELS, Kinds
+from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.kinds import FITTABLE
 from bayesridge.posterior.prior import Prior
 from bayesridge.truth import curves, designs, problems
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.coefficients import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.truth.regression import Truth
+from bayesridge.truth.resampled import Resampled
 
 
 def _design_in_file(
@@ -24,23 +28,61 @@ def _design_in_file(
     sheet: str | int | None = None,
 ) -> designs.Fixed:
     from bayesridge.tables.encode.matrix import as_matrix
+
+    table = _read(file, separator, decimal, encoding, header, sheet)
+    with field(str(file)):
+        return designs.Fixed(as_matrix(table, _names("columns", columns)))
+
+
+def _table_in_file(
+    file: Path,
+    target: str,
+    drop: list[str] | None = None,
+    standardize: bool = True,
+    likelihood: Likelihood | None = None,
+    missing_category: bool = False,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | None = None,
+    sheet: str | int | None = None,
+) -> Resampled:
+    from bayesridge.tables.encode.design import find_column, make_design
+    from bayesridge.tables.encode.roles import holds_numbers
+    from bayesridge.tables.encode.targets import with_two_classes
+
+    table, said = _read(file, separator, decimal, encoding, header, sheet), list[str]()
+    with field(str(file)):
+        if likelihood == Bernoulli() or not holds_numbers(table[find_column(table, str(target))]):
+            table, *said = with_two_classes(table, str(target))
+        left_out = _names("drop", drop) or ()
+        design = make_design(table, str(target), left_out, missing_category=missing_category)
+        for sentence in [*said, *design.notices]:
+            warn(f"{file.name}: {sentence}")
+        return Resampled(design.X, design.y, standardize=standardize, likelihood=likelihood)
+
+
+def _read(file: Path, separator: Any, decimal: Any, encoding: Any, header: Any, sheet: Any) -> Any:
     from bayesridge.tables.parse.read import read_table
 
     for name, text in {"separator": separator, "decimal": decimal, "encoding": encoding}.items():
         if not isinstance(text, str | None):
             raise InputError(f"{name} must be text in quotes, but is {text!r}.")
-    if not isinstance(columns, list | None):
-        raise InputError(f"columns must be a list of names, but is {columns!r}.")
-    table = read_table(
+    return read_table(
         file, separator=separator, decimal=decimal, encoding=encoding, header=header, sheet=sheet
     )
-    with field(str(file)):
-        return designs.Fixed(as_matrix(table, columns))
+
+
+def _names(name: str, columns: list[str] | None) -> list[str] | None:
+    if not isinstance(columns, list | None):
+        raise InputError(f"{name} must be a list of names, but is {columns!r}.")
+    return columns
 
 
 TRUTHS: Kinds = {
     "linear": Truth,
     "two_classes": GaussianClasses,
+    "table": _table_in_file,
     "polynomial_problem": problems.polynomial_problem,
     "wrong_likelihood_problem": problems.wrong_likelihood_problem,
 }

@@ -1,9 +1,12 @@
 """What a study crosses, checked before any work starts."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,21 +18,35 @@ from bayesridge.learners.conjugate import check_one_model, prior_names
 from bayesridge.losses import Logistic, Squared, ZeroOne
 from bayesridge.losses.base import Loss, check_loss
 from bayesridge.posterior.prior import Prior, as_normal
-from bayesridge.study.metrics import BOUND, BOUND_TERMS, METRICS
+from bayesridge.study.metrics import (
+    BOUND,
+    BOUND_TERMS,
+    CERTIFICATES,
+    METRICS,
+    RISKS,
+    OwnMetric,
+    check_on_real_data,
+)
 from bayesridge.study.simulation import AnyTruth, Sample, has_classes, simulate
+from bayesridge.study.sweeps import check_apart
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.gaussian_kl import true_variance
 from bayesridge.truth.regression import Truth, check_columns
+from bayesridge.truth.resampled import Resampled
 
 _MOST_RESULT_BYTES = 2**30
 _MOST_REPLICATE_BYTES = 2**33
+
+
+class BySize(dict[int, AnyTruth]):
+    """A truth for each number of training rows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Everything that decides a study's numbers; see `run_study`."""
 
-    truths: Mapping[str, AnyTruth]
+    truths: Mapping[str, Any]
     learners: Mapping[str, Any]
     sizes: tuple[int, ...]
     metrics: tuple[str, ...]
@@ -38,12 +55,17 @@ class Plan:
     loss: Loss | None
     level: float
     seed: int
+    own_metrics: tuple[tuple[str, OwnMetric], ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("truths", "learners"):
             named = getattr(self, name)
-            if not (isinstance(named, Mapping) and named and all(type(k) is str for k in named)):
+            if not (
+                isinstance(named, Mapping) and named and all(isinstance(k, str) for k in named)
+            ):
                 raise InputError(f"{name} must be a dict from names to {name}, with at least one.")
+            if any(type(one) is dict for one in named.values()):
+                raise InputError(f"{name} holds a dict. Join sweeps with |, as in first | second.")
         for name, values in (("sizes", self.sizes), ("metrics", self.metrics)):
             if not values or len(set(map(repr, values))) < len(values):
                 raise InputError(f"{name} must list at least one value, and none twice.")
@@ -51,20 +73,43 @@ class Plan:
             checks.count("Each of sizes", n)
         with field("metrics"):
             for metric in self.metrics:
-                checks.choice("metric", metric, [*METRICS, BOUND])
+                checks.choice("metric", metric, [*METRICS, BOUND, *dict(self.own_metrics)])
         checks.count("replicates", self.replicates, least=2)
         checks.count("test_rows", self.test_rows)
         checks.probability("level", self.level)
-        for name, truth in self.truths.items():
-            with field(f"truths.{name}"):
-                self._check_truth(truth)
-            for learner_name, learner in self.learners.items():
-                with field(f"learners.{learner_name} with truths.{name}"):
-                    _check_learner(learner, truth, self.loss_for(truth))
+        check_apart(self.truths, self.learners)
+        object.__setattr__(self, "truths", {k: self._by_size(k) for k in self.truths})
+        for name, given in self.truths.items():
+            by_size = given if isinstance(given, BySize) else {max(self.sizes): given}
+            for n, truth in by_size.items():
+                with field(f"truths.{name}"):
+                    self._check_truth(truth, n)
+                for learner_name, learner in self.learners.items():
+                    with field(f"learners.{learner_name} with truths.{name}"):
+                        _check_learner(learner, truth, self.loss_for(truth))
         cells = prod(map(len, (self.truths, self.learners, self.sizes, self.measured)))
         needed = 8 * cells * (self.replicates + 2 * len(self.learners))
         fix = "Use fewer replicates, or split the study."
         _check_memory("The results would need", needed, _MOST_RESULT_BYTES, fix)
+
+    def _by_size(self, name: str) -> Any:
+        """Return a truth, or one for each size if it is a function of n."""
+        if not callable(given := self.truths[name]) or isinstance(given, type):
+            return given
+        with field(f"truths.{name}"):
+            parameters = inspect.signature(given).parameters
+            if "n" not in parameters:
+                raise InputError("A function that makes a truth must take n, the number of rows.")
+            return BySize({n: given(n=n) for n in self.sizes})
+
+    def truth_at(self, truth: int, size: int) -> AnyTruth:
+        """Return the truth at these positions among the truths and the sizes."""
+        given = list(self.truths.values())[truth]
+        return cast("AnyTruth", given[self.sizes[size]] if isinstance(given, BySize) else given)
+
+    def cells(self) -> Iterator[tuple[int, int]]:
+        """Yield the positions of every truth and size."""
+        return product(range(len(self.truths)), range(len(self.sizes)))
 
     def loss_for(self, truth: AnyTruth) -> Loss:
         return self.loss or (ZeroOne() if has_classes(truth) else Squared())
@@ -92,10 +137,14 @@ class Plan:
         kernel = any(traits_of(learner).kernel for learner in self.learners.values())
         return 8 * (rows * (4 * d + 6 * len(self.learners) + 5 * n * kernel) + 6 * d * min(n, d))
 
-    def _check_truth(self, truth: AnyTruth) -> None:
-        classes = isinstance(truth, GaussianClasses)
-        if not isinstance(truth, Truth) and not (classes and len(truth.classes) == 2):
-            raise InputError("A truth must be a Truth, or GaussianClasses with two classes.")
+    def _check_truth(self, truth: AnyTruth, n: int) -> None:
+        classes = isinstance(truth, GaussianClasses) and len(truth.classes) == 2
+        if not (classes or isinstance(truth, Truth | Resampled)):
+            raise InputError(
+                "A truth must be a Truth, GaussianClasses with two classes, or Resampled(X, y)."
+            )
+        if isinstance(truth, Resampled):
+            check_on_real_data(self.metrics, truth)
         coef = getattr(truth, "coef", 0)
         if np.ndim(coef) > 1 or (isinstance(coef, Prior) and as_normal(coef).batch):
             raise InputError(
@@ -105,14 +154,14 @@ class Plan:
         loss = check_loss(self.loss_for(truth))
         if isinstance(loss, ZeroOne | Logistic) and not has_classes(truth):
             raise InputError(f"The loss {loss} needs a two-class truth. Choose another loss.")
-        if BOUND in self.metrics:
+        if {BOUND, *CERTIFICATES} & set(self.metrics):
             check_bounded(loss)
-        needed = self.replicate_bytes(truth, max(self.sizes))
+        needed = self.replicate_bytes(truth, n)
         fix = "Use fewer rows or features."
         _check_memory("One replicate would need about", needed, _MOST_REPLICATE_BYTES, fix)
-        sample = simulate(truth, max(self.sizes), self.test_rows, self.seed, range(1), twins=False)
-        if isinstance(truth, Truth) and any(metric.endswith("risk") for metric in self.metrics):
-            true_variance(truth, sample.X_test)
+        sample = simulate(truth, n, self.test_rows, self.seed, range(1), twins=False)
+        if isinstance(truth, Truth) and set(RISKS) & set(self.metrics):
+            true_variance(sample.truth, sample.X_test)
 
 
 def _check_memory(subject: str, needed: int, limit: int, fix: str) -> None:
@@ -123,15 +172,20 @@ def _check_memory(subject: str, needed: int, limit: int, fix: str) -> None:
 
 
 def _check_learner(learner: Any, truth: AnyTruth, loss: Loss) -> None:
+    if isinstance(learner, partial):
+        raise InputError("Only a truth can follow n. Leave n out of this learner's function.")
     if isinstance(learner, type) or not hasattr(learner, "fit"):
         raise InputError(f"{learner!r} is not a learner. Pass an object with fit(X, y).")
     if isinstance(getattr(learner, "traits", None), Mapping | type):
         raise InputError("traits must be a Traits object. Write traits = br.Traits(...).")
     traits = traits_of(learner)
     if traits.task != "regression" and not has_classes(truth):
-        raise InputError("A classifier needs a two-class truth. Put the two in separate studies.")
+        coding = " Code the classes in y as 0 and 1." * isinstance(truth, Resampled)
+        raise InputError(
+            f"A classifier needs a two-class truth.{coding or ' Put the two in separate studies.'}"
+        )
     of_margin = isinstance(loss, ZeroOne | Logistic)
-    if traits.task == "labels" and isinstance(truth, Truth) and not of_margin:
+    if traits.task == "labels" and not isinstance(truth, GaussianClasses) and not of_margin:
         raise InputError(f"This classifier gives no probability for {loss} to score. Use 0-1 loss.")
     if traits.task == "classification" and isinstance(truth, GaussianClasses) and not of_margin:
         raise InputError(
@@ -139,5 +193,5 @@ def _check_learner(learner: Any, truth: AnyTruth, loss: Loss) -> None:
             "or logistic loss; noise + squared_bias + variance is the probability's squared loss."
         )
     check_one_model(traits.closed_form or learner, truth.n_features)
-    if isinstance(truth, Truth):
+    if not isinstance(truth, GaussianClasses):
         check_columns(truth, prior=prior_names(traits.closed_form or learner))

@@ -16,10 +16,12 @@ from bayesridge.learners.adapter import traits_of
 from bayesridge.posterior.prior import Prior
 from bayesridge.study.chunk import Chunk, Task, run_chunk
 from bayesridge.study.identity import is_built_in
+from bayesridge.study.metrics import RISKS
 from bayesridge.study.plan import Plan
 from bayesridge.study.simulation import simulate
 from bayesridge.study.store import Stored
 from bayesridge.truth.classes import GaussianClasses
+from bayesridge.truth.resampled import Resampled
 
 #: The priors of the bound, for the truth and the size at these positions.
 Priors = Callable[[int, int], Mapping[str, Prior]]
@@ -116,8 +118,9 @@ def _compare(plan: Plan, chunk: Chunk, names: list[str], priors: Priors) -> _Dif
     def differing(new: dict[str, Array], old: dict[str, Array]) -> list[str]:
         return [name for name in new if not _close(plan, new[name], old[name])]
 
-    classes = isinstance(list(plan.truths.values())[task.truth], GaussianClasses)
-    rates = classes or all(metric.endswith("coverage") for metric in plan.metrics)
+    classes = isinstance(plan.truth_at(*task[:2]), GaussianClasses | Resampled)
+    coverages = all(metric.endswith("coverage") for metric in plan.metrics)
+    rates = classes or coverages or bool(plan.own_metrics)
     suspects = differing(compute(names, _RATE_REPLICATES if rates else 1), held)
     # Grouping changes rounding, so only the whole chunk can convict.
     whole = compute(suspects, size)
@@ -132,16 +135,16 @@ def _close(plan: Plan, new: Array, old: Array) -> bool:
     """Return whether one learner's values equal the first of its old ones, up to rounding."""
     largest = np.abs(old).max(where=np.isfinite(old), initial=0.0)
     # A value that should be 0 is all rounding, on the scale of 1 for a risk in nats.
-    scales = np.array([[1.0 if metric.endswith("risk") else largest] for metric in plan.measured])
+    scales = np.array([[1.0 if metric in RISKS else largest] for metric in plan.measured])
     old = old[:, : new.shape[-1]]
     return bool(np.allclose(new, old, rtol=1e-6, atol=1e-11 * scales, equal_nan=True))
 
 
 def _is_built_in(plan: Plan, task: Task, name: str) -> bool:
-    return is_built_in([list(plan.truths.values())[task.truth], plan.learners[name], plan.loss])
+    return is_built_in([plan.truth_at(*task[:2]), plan.learners[name], plan.loss, plan.own_metrics])
 
 
 def _has_random_data(plan: Plan, task: Task) -> bool:
-    truth, n = list(plan.truths.values())[task.truth], plan.sizes[task.size]
+    truth, n = plan.truth_at(*task[:2]), plan.sizes[task.size]
     first, second = (simulate(truth, n, plan.test_rows, plan.seed, range(2), False) for _ in "12")
     return not (np.array_equal(first.y, second.y) and np.array_equal(first.y_test, second.y_test))

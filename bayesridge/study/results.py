@@ -1,81 +1,112 @@
 """A study's results: the Dataset, its tidy tables, and their files."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
+from bayesridge._base.cells import CELL, swept_along
 from bayesridge.bounds.pac_bayes import best_tradeoff, linear_form
+from bayesridge.errors import warn
 from bayesridge.io.csv_file import write_csv
 from bayesridge.io.netcdf import write_dataset
+from bayesridge.learners.adapter import traits_of
 from bayesridge.study.metrics import BOUND, BOUND_TERMS
 from bayesridge.study.plan import Plan
-from bayesridge.study.store import FORMAT_VERSION, RESULTS, SUMMARY
+from bayesridge.study.store import FORMAT_VERSION, RESULTS, SUMMARY, Store, replicates_in
+from bayesridge.study.sweeps import coordinates
+from bayesridge.truth.resampled import Resampled, held_out_count
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
-_CELL = ("truth", "n", "learner", "metric")
 
 
 def to_dataset(plan: Plan, values: Array, flagged: Array, notes: list[str]) -> "xr.Dataset":
     """Return the Dataset for ``values`` of shape (truth, n, learner, measured, replicate)."""
     import xarray as xr
 
+    truths = np.empty(values.shape[:2], object)
+    for cell in plan.cells():
+        truths[cell] = plan.truth_at(*cell)
     if BOUND in plan.metrics:
         position, plain = plan.metrics.index(BOUND), values[..., : -len(BOUND_TERMS), :]
-        values = np.insert(plain, position, _bound(plan, values), axis=-2)
+        values = np.insert(plain, position, _bound(plan, truths, values), axis=-2)
     mean, se = _mean_and_error(values)
     paired = [_mean_and_error(values, values[:, :, [b]]) for b in range(len(plan.learners))]
     difference, difference_se = (np.stack(part, axis=-1) for part in zip(*paired, strict=True))
     missing = np.isnan(values).sum(axis=-1)
-    quantiles = np.full((*mean.shape, len(_QUANTILES)), np.nan)
-    for cell in map(tuple, np.argwhere(missing < plan.replicates)):
-        quantiles[cell] = np.nanquantile(values[cell], _QUANTILES, method="inverted_cdf")
+    # Missing values sort last, so this is the inverted distribution function of the others.
+    ranks = np.ceil((plan.replicates - missing[..., None]) * np.array(_QUANTILES)).astype(int)
+    quantiles = np.take_along_axis(np.sort(values), np.maximum(ranks - 1, 0), axis=-1)
     for name, count in zip(plan.learners, flagged.sum(axis=(0, 1, 3)), strict=True):
         if count:
             notes.append(
                 f"{name}: {count} of {flagged[:, :, 0].size} replicates are flagged for poor "
                 "diagnostics or a truth beyond the draws. They are included in the summary."
             )
+    for name, truth in zip(plan.truths, truths[:, 0], strict=True):
+        notes += _on_real_data(plan, name, truth) if isinstance(truth, Resampled) else []
     return xr.Dataset(
         {
-            "per_replicate": ((*_CELL, "replicate"), values),
-            "mean": (_CELL, mean),
-            "se": (_CELL, se),
-            "quantiles": ((*_CELL, "probability"), quantiles),
-            "missing": (_CELL, missing),
-            "flagged": ((*_CELL[:3], "replicate"), flagged),
-            "difference": ((*_CELL, "baseline"), difference),
-            "difference_se": ((*_CELL, "baseline"), difference_se),
+            "per_replicate": ((*CELL, "replicate"), values),
+            "mean": (CELL, mean),
+            "se": (CELL, se),
+            "quantiles": ((*CELL, "probability"), quantiles),
+            "missing": (CELL, missing),
+            "flagged": ((*CELL[:3], "replicate"), flagged),
+            "difference": ((*CELL, "baseline"), difference),
+            "difference_se": ((*CELL, "baseline"), difference_se),
         },
         coords={
-            "truth": list(plan.truths),
+            "truth": list(map(str, plan.truths)),
             "n": list(plan.sizes),
-            "learner": list(plan.learners),
+            "learner": list(map(str, plan.learners)),
             "metric": list(plan.metrics),
             "replicate": np.arange(plan.replicates),
             "probability": list(_QUANTILES),
-            "baseline": list(plan.learners),
+            "baseline": list(map(str, plan.learners)),
+            **coordinates("truth", plan.truths),
+            **coordinates("learner", plan.learners),
         },
         attrs={
             "format_version": FORMAT_VERSION,
             "seed": str(plan.seed),
-            "loss": ", ".join(sorted({str(plan.loss_for(t)) for t in plan.truths.values()})),
+            "loss": ", ".join(sorted({str(plan.loss_for(t)) for t in truths.flat})),
             "level": plan.level,
             "notes": "\n".join(notes),
         },
     )
 
 
-def _bound(plan: Plan, values: Array) -> Array:
+def _on_real_data(plan: Plan, name: str, data: Resampled) -> list[str]:
+    """Return what a reader must know about a study of real data."""
+    rows = len(data.y)
+    tested = max(held_out_count(data, n, plan.test_rows) for n in plan.sizes)
+    # Nadeau and Bengio's correction, for splits that need not use every row.
+    factor = np.sqrt(1 + plan.replicates * tested / (rows - tested))
+    notes = [
+        f"{name}: The splits overlap, so se and difference_se describe only these {rows} rows. For "
+        f"the population that they came from, a test error's se is up to about {factor:.2g} times "
+        "as large."
+    ]
+    models = {k: traits_of(v).closed_form or v for k, v in plan.learners.items()}
+    lacking = [k for k, model in models.items() if getattr(model, "intercept", None) is False]
+    if data.standardize and lacking:
+        notes.append(
+            f"{name}: The columns are centred, so a learner with no intercept cannot fit the "
+            f"target's mean. Set intercept to true in {lacking[0]}, and in any like it."
+        )
+    return notes
+
+
+def _bound(plan: Plan, truths: Array, values: Array) -> Array:
     """Return each replicate's term of the bound, at the trade-off that is best for their mean."""
     train_loss, kl = values[..., -2, :], values[..., -1, :]
-    ceilings = np.array([plan.loss_for(truth).upper_bound for truth in plan.truths.values()])
+    ceilings = np.array([plan.loss_for(truth).upper_bound for truth in truths[:, 0]])
     complexity = kl * (ceilings[:, None] / np.array(plan.sizes))[..., None, None]
     tradeoff = best_tradeoff(_mean_and_error(train_loss)[0], _mean_and_error(complexity)[0])
     return linear_form(train_loss, complexity, tradeoff[..., None])
@@ -113,7 +144,7 @@ def study_summary(results: "xr.Dataset", *, baseline: str | None = None) -> "pd.
     DataFrame
         The columns are the mean, its standard error, quantiles, the paired difference from
         ``baseline`` with its standard error, and how many replicates are missing or flagged.
-        A row with no value in any replicate is left out.
+        Any swept settings follow. A row with no value in any replicate is left out.
     """
     names = results["learner"].to_numpy().tolist()
     checks.choice("baseline", baseline or names[0], names)
@@ -126,10 +157,20 @@ def study_summary(results: "xr.Dataset", *, baseline: str | None = None) -> "pd.
         | dict(paired.data_vars)
         | {"missing": results["missing"], "flagged": results["flagged"].sum("replicate")}
     )
-    frame = table.to_dataframe(dim_order=_CELL).reset_index()
+    swept = swept_along(results, "truth") + swept_along(results, "learner")
+    frame = table.to_dataframe(dim_order=CELL)[[*table.data_vars, *swept]].reset_index()
     return frame[frame["missing"] < results.sizes["replicate"]].reset_index(drop=True)
 
 
-def write_results(results: "xr.Dataset", folder: Path) -> None:
-    write_dataset(results, folder / RESULTS)
-    write_csv(study_summary(results), folder / SUMMARY)
+def write_results(results: "xr.Dataset", store: Store) -> None:
+    """Write the results to the folder, unless it already has results from more replicates."""
+    if (stored := replicates_in(store.folder)) > results.sizes["replicate"]:
+        warn(
+            f"{store.folder} holds results from {stored} replicates, which are left as they are. "
+            f"This run reports the first {results.sizes['replicate']} of them."
+        )
+        return
+    write_dataset(results, store.folder / RESULTS)
+    write_csv(study_summary(results), store.folder / SUMMARY)
+    if stored != results.sizes["replicate"]:
+        store.write_manifest()

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
 from functools import cache, partial
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from bayesridge.learners.adapter import fit_seeded, traits_of
 from bayesridge.losses.base import Loss
 from bayesridge.posterior.prior import Prior
 from bayesridge.study.chunk import Chunk, Task, run_chunk
-from bayesridge.study.metrics import BOUND
+from bayesridge.study.metrics import BOUND, named_metrics
 from bayesridge.study.plan import Plan
 from bayesridge.study.replay import Priors, check_stored, check_worker
 from bayesridge.study.results import to_dataset, write_results
@@ -37,7 +36,7 @@ def run_study(
     truths: Mapping[str, Any],
     learners: Mapping[str, Any],
     sizes: Sequence[int],
-    metrics: Sequence[str],
+    metrics: Sequence[Any] | Mapping[str, Any],
     *,
     replicates: int = 200,
     test_rows: int = 200,
@@ -58,17 +57,21 @@ def run_study(
     Parameters
     ----------
     truths : dict
-        The processes that make the data, by name: each a `Truth` or two-class `GaussianClasses`.
+        The processes that make the data, by name: each a `Truth`, two-class `GaussianClasses`,
+        `Resampled` real data, or a function of ``n`` that returns one. `sweep` makes many.
     learners : dict
         The learners by name, which may be `NUTS` or scikit-learn regressors and classifiers too.
     sizes : list of int
         The numbers of training rows.
-    metrics : list of str
+    metrics : list of str or functions
         What to measure, from these:
         kl_risk; bayes_risk and excess_risk (exact given the design); gibbs_train, gibbs_test,
         bayes_train, bayes_test, oracle_train, oracle_test (in ``loss``); coverage and width (of
         a new observation), mean_coverage and mean_width (of its mean), at ``level``; waic;
-        estimation_error; noise, squared_bias, variance; training_variance_bound.
+        estimation_error; noise, squared_bias, variance; training_variance_bound; certificate,
+        certificate_gap and certificate_coverage. Your own metric is a function ``(fit, data)``
+        that returns a number, where ``data`` has X, y, X_test, y_test and the drawn truth. It goes
+        by its own name, or by its key in a dict.
     replicates : int
         The number of data sets for each truth and size, at least 2.
     test_rows : int
@@ -76,11 +79,13 @@ def run_study(
     loss : Loss, optional
         The loss of the errors and the bound. By default it is squared, and 0-1 for classes.
     level : float
-        The probability of the intervals whose coverage and width are measured.
+        The probability of the intervals whose coverage and width are measured, and the confidence
+        of the certificates.
     rng : int or Generator
         The seed of all data sets, and of learners that take one from their replicate.
     out : str or path, optional
         A folder that keeps finished chunks, so that the same call resumes, and gets the results.
+        A call with more ``replicates`` computes only the new ones.
         It is refused if its stored replicates, computed again, give other numbers.
     jobs : int
         The number of worker processes, or -1 for one on each core.
@@ -97,15 +102,11 @@ def run_study(
         It holds ``per_replicate``, ``mean``, ``se``, ``quantiles``, ``missing``, ``flagged``, and
         the paired ``difference`` and ``difference_se``. `study_summary` makes a table of it.
     """
-    if isinstance(metrics, Mapping):
-        raise InputError(
-            "metrics must be a list of names, such as ['coverage'], but got a dict. A study cannot "
-            "run your own metric. To score by your own loss, pass loss= and ask for 'bayes_test'."
-        )
     whole = isinstance(rng, int | np.integer)
     seed = checks.count("rng", rng, least=0) if whole else checks.generator(rng).integers(2**53)
-    lists = _as_tuple(sizes), _as_tuple(metrics)
-    plan = Plan(truths, learners, *lists, replicates, test_rows, loss, level, int(seed))
+    names, own = named_metrics([metrics] if isinstance(metrics, Mapping) else _as_tuple(metrics))
+    settings = replicates, test_rows, loss, level, int(seed)
+    plan = Plan(truths, learners, _as_tuple(sizes), names, *settings, own)
     check_engine(jobs, scheduler)
     budget = checks.positive("memory_mb", memory_mb) * 2**20
     with nullcontext() if out is None else open_store(out, plan) as store:
@@ -113,7 +114,7 @@ def run_study(
         for note in results.attrs["notes"].splitlines():
             warn(note)
         if store:
-            write_results(results, store.folder)
+            write_results(results, store)
     return results
 
 
@@ -186,8 +187,9 @@ def _remaining(plan: Plan, done: Array, budget: float, priors: Priors) -> Iterat
     # Slow learners get small chunks, so that a kill loses little and the workers stay level.
     declared = map(traits_of, plan.learners.values())
     most = min(1000 if traits.batched else 4 if traits.seeded else 25 for traits in declared)
-    for (t, truth), (s, n) in product(enumerate(plan.truths.values()), enumerate(plan.sizes)):
-        step = int(np.clip(budget // plan.replicate_bytes(truth, n), 1, most))
+    for t, s in plan.cells():
+        needed = plan.replicate_bytes(plan.truth_at(t, s), plan.sizes[s])
+        step = int(np.clip(budget // needed, 1, most))
         gaps = np.flatnonzero(np.diff(np.r_[True, done[t, s], True])).reshape(-1, 2).tolist()
         for first, last in gaps:
             for start in range(first, last, step):
@@ -198,7 +200,7 @@ def _best_priors(plan: Plan, t: int, s: int) -> dict[str, Prior]:
     """Return each learner's best prior, from replicates that the study does not score."""
     if BOUND not in plan.metrics:
         return {}
-    truth, n = list(plan.truths.values())[t], plan.sizes[s]
+    truth, n = plan.truth_at(t, s), plan.sizes[s]
     separate = range(2**32, 2**32 + _PRIOR_REPLICATES)
     sample = plan.sample(truth, n, 1, separate, twins=False)
     priors = {}

@@ -11,8 +11,9 @@ from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.designs import Design, Fixed
 from bayesridge.truth.regression import Truth, law_of
+from bayesridge.truth.resampled import Resampled, splits
 
-AnyTruth: TypeAlias = Truth | GaussianClasses
+AnyTruth: TypeAlias = Truth | GaussianClasses | Resampled
 
 
 def has_classes(truth: AnyTruth) -> bool:
@@ -65,6 +66,9 @@ def simulate(
         for replicate in replicates
     ]
     seeds = np.array([generator.integers(2**31) for generator in generators])
+    if isinstance(truth, Resampled):
+        parts = splits(truth, n, test_rows, generators)
+        return Sample(truth, *parts, *parts[:2], seeds)
     drawn = copy.copy(truth)
     if isinstance(drawn, Truth) and drawn.random:
         drawn.coef = np.stack([drawn.draw(g).coef for g in generators])
@@ -75,7 +79,7 @@ def simulate(
 
 
 def _rows(
-    truth: AnyTruth, n: int, test: bool, generators: list[np.random.Generator]
+    truth: Truth | GaussianClasses, n: int, test: bool, generators: list[np.random.Generator]
 ) -> tuple[Array, Array]:
     if isinstance(truth, GaussianClasses):
         inputs, labels = zip(*(truth.simulate(n, g) for g in generators), strict=True)

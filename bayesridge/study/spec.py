@@ -3,6 +3,7 @@
 import inspect
 import tomllib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from bayesridge.errors import InputError, field
 from bayesridge.learners.kinds import LEARNERS, Kinds
 from bayesridge.mcmc.kinds import METHODS
 from bayesridge.study.kinds import KINDS, TRUTHS
+from bayesridge.study.spec_sweeps import Sweeps, expand, follows_n
 from bayesridge.study.store import FORMAT_VERSION
 
 _REQUIRED = ("truths", "learners", "sizes", "metrics")
-_OPTIONAL = ("replicates", "test_rows", "loss", "level", "seed", "format_version")
+_OPTIONAL = ("replicates", "test_rows", "loss", "level", "seed", "sweeps", "format_version")
 
 
 def read_study(path: PathLike) -> dict[str, Any]:
@@ -45,19 +47,29 @@ def read_with_sources(path: PathLike) -> tuple[dict[str, Any], list[Path]]:
     if checks.count("format_version", content.pop("format_version", 1)) > FORMAT_VERSION:
         raise InputError(f"{path} has a newer format than this release reads. Upgrade bayesridge.")
     _check_fields(content, _REQUIRED, _REQUIRED + _OPTIONAL)
-    sources = [Path(path)]
+    sources, sweeps = [Path(path)], Sweeps(content.pop("sweeps", {}))
     for group, kinds in (("truths", TRUTHS), ("learners", LEARNERS | METHODS)):
         if not isinstance(content[group], dict):
             raise InputError(f"{group} must hold named tables, such as [{group}.first].")
-        content[group] = {
-            name: _build(f"{group}.{name}", table, kinds, sources)
-            for name, table in content[group].items()
-        }
+        entries, content[group] = content[group], {}
+        for name, table in entries.items():
+            build = partial(_build, f"{group}.{name}", kinds=kinds, sources=sources)
+            with field(f"{group}.{name}"):
+                settings = sweeps.used_in(table)
+                sizes = _sizes(content["sizes"], group) if follows_n(table) else None
+            content[group] |= expand(name, table, build, settings, sizes)
+    sweeps.check_all_used()
     if "loss" in content:
         content["loss"] = _build("loss", content["loss"], KINDS["loss"], sources)
     if "seed" in content:
         content["rng"] = checks.count("seed", content.pop("seed"), least=0)
     return content, sources
+
+
+def _sizes(given: Any, group: str) -> list[int]:
+    if group != "truths":
+        raise InputError("Only a truth can follow n. Write a number in the place of times_n.")
+    return [checks.count("Each of sizes", n) for n in (given if type(given) is list else [given])]
 
 
 def _build(where: str, table: Any, kinds: Kinds, sources: list[Path]) -> Any:

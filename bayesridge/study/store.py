@@ -22,6 +22,7 @@ from bayesridge.study.plan import Plan
 FORMAT_VERSION = 1
 MANIFEST, LOCK, CHUNKS = "study.json", ".lock", "chunks"
 RESULTS, SUMMARY = "results.nc", "summary.csv"
+_ANY_NUMBER = {"replicates": None}
 
 
 class Stored(NamedTuple):
@@ -66,7 +67,8 @@ class Store:
     def __init__(self, folder: Path, plan: Plan) -> None:
         self.folder, self._plan, self._description = folder, plan, describe(plan)
         self._chunks, self._manifest = folder / CHUNKS, folder / MANIFEST
-        self._study = digest(json.dumps(self._description, sort_keys=True))
+        # A replicate is the same however many others there are.
+        self._study = digest(json.dumps(self._description | _ANY_NUMBER, sort_keys=True))
         self._stamp: dict[str, Any] = {
             "study": self._study,
             "release": RELEASE,
@@ -85,14 +87,17 @@ class Store:
         """Make the locked folder ready, and clear away what a killed run was writing."""
         self.check()
         if not self._manifest.exists():
-            content = {"format_version": FORMAT_VERSION, "plan": self._description}
-            with atomic_path(self._manifest) as scratch:
-                scratch.write_text(json.dumps(content, indent=1), encoding="utf-8")
+            self.write_manifest()
         self._chunks.mkdir(exist_ok=True)
         for leftover in [*self.folder.glob(SCRATCH_GLOB), *self._chunks.glob(SCRATCH_GLOB)]:
             leftover.unlink(missing_ok=True)
         outputs = [self.folder / RESULTS, self.folder / SUMMARY, self._chunks / "first.npz"]
         check_outputs(outputs, [self._manifest])
+
+    def write_manifest(self) -> None:
+        content = {"format_version": FORMAT_VERSION, "plan": self._description}
+        with atomic_path(self._manifest) as scratch:
+            scratch.write_text(json.dumps(content, indent=1), encoding="utf-8")
 
     def _check_manifest(self) -> None:
         try:
@@ -102,7 +107,7 @@ class Store:
             raise InputError(f"{self._manifest} is not a study's. Name a new folder.") from None
         if version > FORMAT_VERSION:
             raise InputError(f"{self.folder} has the newer format {version}. Upgrade bayesridge.")
-        ours = self._description
+        plan, ours = plan | _ANY_NUMBER, self._description | _ANY_NUMBER
         if changed := [key for key in plan | ours if plan.get(key) != ours.get(key)]:
             hint = (
                 " If you changed nothing, look for a value that is random and has no seed, or "
@@ -120,6 +125,7 @@ class Store:
             np.savez(file, format_version=FORMAT_VERSION, **arrays | self._stamp)
 
     def read(self) -> Iterator[Stored]:
+        """Yield the stored replicates that the plan asks for. Any others stay in their files."""
         for path in sorted(self._chunks.glob("[0-9]*.npz")):
             try:
                 content = path.read_bytes()
@@ -133,7 +139,8 @@ class Store:
                 continue
             if stored.study not in ("", self._study) or not self._fits(stored.chunk):
                 raise InputError(f"{path} belongs to another study. Move it out of the folder.")
-            yield stored
+            if stored.chunk.task.start < self._plan.replicates:
+                yield stored._replace(chunk=stored.chunk.before(self._plan.replicates))
 
     def set_aside(self, chunks: list[Path]) -> Path:
         """Move these chunks, and the results made from them, to a new folder that is returned."""
@@ -154,8 +161,13 @@ class Store:
             chunk.values.shape == (len(plan.learners), len(plan.measured), stop - start)
             and truth < len(plan.truths)
             and size < len(plan.sizes)
-            and stop <= plan.replicates
         )
+
+
+def replicates_in(folder: Path) -> int:
+    """Return the number of replicates behind a study folder's results, or 0 if it has none."""
+    plan = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["plan"]
+    return int(plan.get("replicates", 0)) if (folder / RESULTS).exists() else 0
 
 
 def _unpack(content: bytes, path: Path) -> Stored:

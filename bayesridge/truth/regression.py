@@ -20,6 +20,7 @@ from bayesridge.posterior.mixture import Mixture
 from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.truth.coefficients import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.truth.designs import DesignLike, Gaussian, as_design
+from bayesridge.truth.resampled import Resampled
 
 CoefficientLaw: TypeAlias = Prior | SparseCoefficients | HeavyTailedCoefficients
 
@@ -297,7 +298,7 @@ def inputs_for(truth: Truth, X: ArrayLike, **named: Labels) -> Array:
     return rows
 
 
-def check_columns(truth: Truth, **named: Labels) -> None:
+def check_columns(truth: Truth | Resampled, **named: Labels) -> None:
     """Refuse names of columns whose order contradicts each other's or the truth's."""
     check_order(truth=truth._labels, **named)
 

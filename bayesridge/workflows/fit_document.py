@@ -2,7 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bayesridge._base.text import show
+from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.workflows.fit import TableFit
 
@@ -34,6 +37,34 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
     )
     picture = Picture("Coefficients, and leave-one-out predictions", lambda: _draw(result, target))
     return Document(title, conclusion, [coefficients, influential], [picture])
+
+
+def with_sensitivity(document: Document, result: TableFit) -> Document:
+    """Return the document with what the fit owes to its prior, if its sds are finite."""
+    if not np.isfinite(result.posterior.sd).all():
+        return document
+    found = prior_sensitivity(result.posterior)
+    table = Table(
+        "Sensitivity to the prior",
+        ["", "shift"],
+        [[name, show(shift, 2)] for name, shift in found.summary()["shift"].items()],
+        "A prior with 10% more precision moves a coefficient by a tenth of its shift, in "
+        "posterior sds.",
+    )
+    picture = Picture("The fit under a narrower or a wider prior", lambda: _draw_scales(found))
+    return document._replace(
+        conclusion=[*document.conclusion, conclusion_of(found)],
+        tables=[*document.tables, table],
+        pictures=[*document.pictures, picture],
+    )
+
+
+def _draw_scales(found: Sensitivity) -> "Figure":
+    from matplotlib.figure import Figure
+
+    from bayesridge import plots
+
+    return plots.sensitivity(found, figure=Figure())
 
 
 def _draw(result: TableFit, target: str) -> "Figure":

@@ -40,3 +40,13 @@ def test_a_stored_study_resumes(folder):
     # The new chunk is not compared, since NumPy may change its random streams.
     expected = pd.read_csv(DATA / "stored" / "summary.csv").query("truth == 'correlated'")
     np.testing.assert_allclose(results["mean"][0].to_numpy().ravel(), expected["mean"], rtol=1e-12)
+
+
+def test_a_stored_study_is_extended(folder):
+    study = br.read_study(DATA / "stored.toml")
+    stored = br.run_study(**study, out=folder)["per_replicate"]
+    extended = br.run_study(**study | {"replicates": 7}, out=folder)["per_replicate"]
+    # The last metric is the bound, whose trade-off is chosen from all the replicates.
+    np.testing.assert_array_equal(extended[..., :-1, :3], stored[..., :-1, :])
+    fresh = br.run_study(**study | {"replicates": 7})["per_replicate"]
+    np.testing.assert_allclose(extended, fresh, rtol=1e-10)

@@ -132,12 +132,26 @@ def test_no_flipped_bit_in_a_chunk_changes_a_number(tmp_path):
         xr.testing.assert_identical(run(tmp_path), right)
 
 
-def test_a_metric_of_ones_own_is_refused():
-    with pytest.raises(br.InputError, match="cannot run your own metric"):
-        run(None, metrics={"coverage": lambda trial: 0.0})
-
-
 def test_classes_are_described_as_the_first_release_did(tmp_path):
     run(tmp_path, br.GaussianClasses([[-0.7, 0], [0.7, 0]]), br.LDA())
     ((_, truth),) = json.loads((tmp_path / "study.json").read_text())["plan"]["truths"]
     assert set(truth) == {"type", "means", "n_features", "covs", "proportions", "classes"}
+
+
+def test_more_replicates_compute_only_the_new_ones_and_fewer_delete_none(tmp_path, monkeypatch):
+    from bayesridge.study import runner
+
+    tasks, original = [], runner.run_chunk
+    monkeypatch.setattr(
+        runner, "run_chunk", lambda *call: tasks.append(call[1][2:]) or original(*call)
+    )
+    run(tmp_path, replicates=4)
+    extended = run(tmp_path, replicates=9)
+    before = contents(tmp_path)
+    with pytest.warns(br.BayesRidgeWarning, match="holds results from 9 replicates"):
+        fewer = run(tmp_path, replicates=6)
+    assert tasks == [(0, 4), (4, 9)]
+    assert contents(tmp_path) == before
+    xr.testing.assert_allclose(extended, run(None, replicates=9), rtol=1e-12)
+    xr.testing.assert_allclose(fewer, run(None, replicates=6), rtol=1e-12)
+    assert xr.load_dataset(tmp_path / "results.nc", engine="h5netcdf").sizes["replicate"] == 9

@@ -11,4 +11,8 @@ FITTABLE: dict[str, Callable[..., Likelihood]] = {
     "poisson": Poisson,
     "student_t": StudentT,
 }
-LIKELIHOODS = FITTABLE | {"gaussian": Gaussian, "unknown": Unknown}
+LIKELIHOODS: dict[str, Callable[..., Likelihood]] = {
+    **FITTABLE,
+    "gaussian": Gaussian,
+    "unknown": Unknown,
+}

@@ -1,0 +1,257 @@
+"""Figures of a study against its swept settings."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from bayesridge._base import checks
+from bayesridge._base.arrays import Array
+from bayesridge._base.cells import cells_of, swept_along
+from bayesridge.errors import InputError
+from bayesridge.plots.studies import label_of
+from bayesridge.plots.style import axes, literal, new_figure, plain_ticks, styles
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_MOST_PANELS = 12
+
+
+def heat_map(
+    results: "xr.Dataset",
+    metric: str,
+    x: str,
+    y: str,
+    *,
+    n: int | None = None,
+    where: Mapping[str, float | str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a metric's mean in colour, over two swept settings.
+
+    If one setting is the truths' and the other the learners', a dot marks each truth's least mean.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The result of `run_study`.
+    metric : str
+        One of the metrics that the study measured.
+    x, y : str
+        Settings that `sweep` varied, or "n".
+    n : int, optional
+        The sample size to show. By default it is the largest.
+    where : dict, optional
+        Values for whatever else varies: another setting, or "truth" or "learner", which each take
+        a name or a sweep's family.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+    """
+    cells = _against(results, metric, [x, y], n)
+    if x == y:
+        raise InputError(f"x and y are both {x!r}. Name two different settings.")
+    for name, value in (where or {}).items():
+        cells = _select(results, cells, name, value)
+    if "n" not in (x, y):
+        cells = cells[cells["n"] == cells["n"].max()]
+    if cells.duplicated([x, y]).any():
+        names = [*_settings(results), "truth_family", "learner_family"]
+        varying = next(k for k in names if k not in (x, y) and cells[k].nunique(dropna=False) > 1)
+        choice = {varying.removesuffix("_family"): cells[varying].tolist()[0]}
+        raise InputError(
+            f"Several results share each cell of the map. Choose, as in where={choice}."
+        )
+    grid = cells.pivot(index=y, columns=x, values="mean")
+    values, ax = np.ma.masked_invalid(grid.to_numpy()), axes(ax)
+    across, up = grid.columns.to_numpy(float), grid.index.to_numpy(float)
+    norm, floored = _colours(values.compressed())
+    shown = np.ma.maximum(values, norm.vmin) if norm else values
+    mesh = ax.pcolormesh(_edges(across), _edges(up), shown, norm=norm, rasterized=True)
+    extend = "min" if floored else "neither"
+    ax.figure.colorbar(mesh, ax=ax, label=label_of(results, metric), extend=extend)
+    ax.set(xlabel=_words(x), ylabel=_words(y), xscale=_scale(across), yscale=_scale(up))
+    plain_ticks(ax)
+    own, true = (set(swept_along(results, axis)) & {x, y} for axis in ("learner", "truth"))
+    if own and true and not metric.endswith("coverage"):
+        least = cells.sort_values("mean").drop_duplicates(list(true))
+        dots: Any = {"color": "white", "edgecolors": "black", "linewidths": 0.5, "s": 14}
+        ax.scatter(least[x], least[y], **dots, label=f"least for each {_words(true.pop())}")
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
+    fixed = {k: v for k, v in {"n": cells["n"].max(), **(where or {})}.items() if k not in (x, y)}
+    ax.set_title(", ".join(map(_stated, fixed, fixed.values())), loc="left")
+    return ax
+
+
+def curves(
+    results: "xr.Dataset",
+    metric: str,
+    x: str,
+    *,
+    n: int | None = None,
+    figure: Figure | None = None,
+) -> Figure:
+    """Draw a metric's mean and two standard errors against a swept setting, a panel for each truth.
+
+    Against a setting of the learners, a learner that is not swept is a level line. Against a
+    setting of the truths, each family of truths has one panel.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The result of `run_study`, or a part of it such as ``results.isel(truth=[0, 5, 9])``.
+    metric : str
+        One of the metrics that the study measured.
+    x : str
+        A setting that `sweep` varied.
+    n : int, optional
+        The sample size to show. By default each has its own curves.
+    figure : matplotlib Figure, optional
+        An empty figure to draw on. By default a new one is made.
+
+    Returns
+    -------
+    matplotlib Figure
+        The figure that was drawn on.
+    """
+    shown = _against(results, metric, [x], n)
+    cells = cells_of(results, metric, "mean", "se")
+    swept = cells[swept_along(results, "learner")].notna().any(axis="columns")
+    kept = cells.index.isin(shown.index) | (~swept & cells["truth"].isin(shown["truth"]))
+    cells = cells[kept & cells["n"].isin(shown["n"]) & np.isfinite(cells["mean"])]
+    sizes = cells["n"].unique()
+    sized = ", n = " + cells["n"].astype(str) if len(sizes) > 1 and x != "n" else ""
+    cells = cells.assign(
+        panel=_names(results, cells, "truth", x), curve=_names(results, cells, "learner", x) + sized
+    )
+    count, names = cells["panel"].nunique(), cells["curve"].unique().tolist()
+    if count > _MOST_PANELS:
+        raise InputError(
+            f"{count} truths are too many panels. Draw a heat_map, or pass some of the truths, as "
+            f"in results.isel(truth=[0, {count // 2}, {count - 1}])."
+        )
+    rows, columns = -(-count // 3), min(count, 3)
+    legend = 0.4 + 0.25 * -(-len(names) // 3)
+    figure = new_figure(figure, max(4.2 * columns, 7), 3.6 * rows + legend)
+    looks, lines = dict(zip(names, styles(len(names)), strict=True)), {}
+    for place, (title, panel) in enumerate(cells.groupby("panel", sort=False)):
+        ax = axes(figure.add_subplot(rows, columns, place + 1))
+        for name, curve in panel.sort_values(x).groupby("curve", sort=False):
+            lines[name] = _curve(ax, curve, x, *looks[name])
+        wide = panel["mean"].max() > 30 * panel["mean"].min() > 0
+        size = [f"n = {sizes[0]}"] * (len(sizes) == 1)
+        ax.set(xlabel=_words(x), title=literal(", ".join(filter(None, [title, *size])), 60))
+        ax.set(xscale=_scale(np.unique(shown[x])), yscale="log" if wide else "linear")
+        plain_ticks(ax)
+        if place % 3 == 0:
+            ax.set_ylabel(f"{label_of(results, metric)}\n(mean ± 2 standard errors)")
+    if any(names):
+        labels = [literal(name or "swept", 60) for name in names]
+        figure.legend([lines[k] for k in names], labels, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _curve(ax: Axes, cells: Any, x: str, colour: str, line: str) -> Any:
+    mean, reach = cells["mean"].to_numpy(), 2 * cells["se"].to_numpy()
+    band: Any = {"color": colour, "alpha": 0.2, "linewidth": 0}
+    if cells[x].isna().all():
+        ax.axhspan(mean[0] - reach[0], mean[0] + reach[0], **band)
+        return ax.axhline(mean[0], color=colour, linestyle=line)
+    ax.fill_between(cells[x], mean - reach, mean + reach, **band)
+    return ax.plot(cells[x], mean, line, color=colour, marker="o" * (len(mean) < 12), ms=4)[0]
+
+
+def _settings(results: "xr.Dataset") -> list[str]:
+    return swept_along(results, "truth") + swept_along(results, "learner")
+
+
+def _against(results: "xr.Dataset", metric: str, names: list[str], n: int | None) -> Any:
+    """Return the cells that have a value for each of these settings."""
+    cells = cells_of(results, metric, "mean", "se")
+    if not _settings(results):
+        raise InputError(
+            "These results have no swept setting. Make the truths or the learners with br.sweep, "
+            "and keep the names that it gives them."
+        )
+    for name in names:
+        checks.choice("swept setting", name, [*_settings(results), "n"])
+    cells = cells.dropna(subset=names)
+    cells = cells if n is None else _select(results, cells, "n", n)
+    if not np.isfinite(cells["mean"]).any():
+        raise InputError(
+            f"No result has a finite {metric} and {' and '.join(names)}. See the notes."
+        )
+    return cells
+
+
+def _select(results: "xr.Dataset", cells: Any, name: str, value: float | str) -> Any:
+    checks.choice("key of where", name, [*_settings(results), "n", "truth", "learner"])
+    if name in ("truth", "learner"):
+        chosen = (cells[name] == value) | (cells[f"{name}_family"] == value)
+        name += "_family"
+    else:
+        # A value may have been copied from a name, which has four digits.
+        gaps = (cells[name] - checks.number(name, value)).abs()
+        chosen = (gaps == gaps.min()) & (gaps <= 5e-4 * abs(float(value)) * (name != "n"))
+    if not chosen.any():
+        valid = cells[name].dropna().unique().tolist()[:30]
+        raise InputError(f"No result has {name} = {value!r}. Choose from: {valid}.")
+    return cells[chosen]
+
+
+def _names(results: "xr.Dataset", cells: Any, axis: str, x: str) -> Any:
+    """Return the name of each cell's truth or learner, without the setting ``x``."""
+    others = len(swept_along(results, axis))
+
+    def without(name: str, family: str) -> str:
+        parts = name.removeprefix(family).split(", ")[-others:] if name != family else []
+        kept = [_words(p.replace("=", " = "), False) for p in parts if not p.startswith(f"{x}=")]
+        return ", ".join(filter(None, [family, *kept]))
+
+    return cells[axis].astype(object).combine(cells[f"{axis}_family"].astype(object), without)
+
+
+def _words(name: str, typeset: bool = True) -> str:
+    words = name.replace("_", " ")
+    return literal(words) if typeset else words
+
+
+def _stated(name: str, value: float | str) -> str:
+    return literal(value) if isinstance(value, str) else f"{_words(name)} = {value:g}"
+
+
+def _scale(values: Array) -> str:
+    """Return "log" for sorted values that are more evenly spaced in their logarithms."""
+    if len(values) < 3 or values[0] <= 0:
+        return "linear"
+    plain, logs = np.diff(values), np.diff(np.log(values))
+    return "log" if logs.max() / logs.min() < plain.max() / plain.min() else "linear"
+
+
+def _edges(centres: Array) -> Array:
+    if _scale(centres) == "log":
+        return np.asarray(np.exp(_halfway(np.log(centres))))
+    return _halfway(centres) if len(centres) > 1 else centres + np.array([-0.5, 0.5])
+
+
+def _halfway(centres: Array) -> Array:
+    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
+    return np.asarray((padded[1:] + padded[:-1]) / 2)
+
+
+def _colours(values: Array) -> tuple[Any, bool]:
+    """Return a log scale for values of very different sizes, and whether some lie below it."""
+    if values.min() < 0 or values.max() <= 30 * values.min() or not values.any():
+        return None, False
+    # An excess is 0 where the prior is right.
+    least = max(values[values > 0].min(), 1e-5 * values.max())
+    wide = values.max() > 30 * least
+    return (LogNorm(least, values.max()), bool(values.min() < least)) if wide else (None, False)
