@@ -22,7 +22,7 @@ def main(steps=15, replicates=200):
     sds, classes = np.geomspace(0.1, 10, steps), br.likelihoods.Bernoulli()
     figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
     draw(left, "linear", br.KnownNoiseModel, "bayes_risk", sds, replicates, noise_sd=1.0)
-    draw(right, "logistic", br.GLM, "kl_risk", sds, replicates, likelihood=classes)
+    draw(right, "logistic (Laplace)", br.GLM, "kl_risk", sds, replicates, likelihood=classes)
     figure.savefig("study_prior_map.png")
 
 

@@ -13,12 +13,11 @@ from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.learners.adapter import traits_of
 from bayesridge.posterior.prior import Prior
+from bayesridge.study.exact_risks import exact_risks, from_map
 from bayesridge.study.metrics import BOUND, BOUND_TERMS, METRICS, own_metric
 from bayesridge.study.plan import Plan
 from bayesridge.study.simulation import Sample
 from bayesridge.study.trial import NotApplicableError, Trial
-from bayesridge.theory.bayes_risk import BayesRisk, bayes_risk, has_bayes_risk
-from bayesridge.truth.regression import Truth
 
 # Finding the thread pools is slow, so each process does it once.
 _thread_pools = cache(ThreadpoolController)
@@ -58,8 +57,12 @@ def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
     flagged, notes = np.zeros(values[:, 0].shape, bool), set()
     # Threads would compete with the other workers, and could change the order of sums.
     with _thread_pools().limit(limits=1):
-        sample = plan.sample(truth, plan.sizes[task.size], plan.test_rows, replicates, plan.twins)
-        exact = _exact_risks(plan, truth, sample)
+        if (shared := from_map(plan, *task)) is None:
+            n = plan.sizes[task.size]
+            sample = plan.sample(truth, n, plan.test_rows, replicates, plan.twins)
+            exact = exact_risks(plan, truth, sample)
+        else:
+            sample, exact = shared
         for index, (name, learner) in enumerate(plan.learners.items()):
             settings = plan.loss_for(truth), plan.level, priors.get(name), exact.get(name)
             trial = partial(Trial, learner, *settings)
@@ -69,16 +72,6 @@ def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
             remarks |= {_general(warning.message) for warning in caught}
             notes |= {f"{name}: {remark}" for remark in remarks}
     return Chunk(task, values, flagged, sorted(notes))
-
-
-def _exact_risks(plan: Plan, truth: Any, sample: Sample) -> dict[str, BayesRisk]:
-    """Return the exact risks of all learners at once, since they can share a decomposition."""
-    models = {name: learner for name, learner in plan.learners.items() if has_bayes_risk(learner)}
-    additive = isinstance(truth, Truth) and not truth.likelihood.discrete
-    if not (additive and {"bayes_risk", "excess_risk"} & set(plan.metrics)):
-        return {}
-    risks = bayes_risk(list(models.values()), truth, sample.X, sample.X_test)
-    return dict(zip(models, risks, strict=True))
 
 
 def _score(

@@ -67,7 +67,7 @@ def _kl_risk(trial: Trial) -> Any:
 
 def _excess_risk(trial: Trial) -> Any:
     excess = trial.exact.excess
-    if caveat := baseline_caveat(trial.exact):
+    if caveat := baseline_caveat(trial.sample.truth):
         warn(f"Its excess_risk is the excess{caveat}.")
     return excess
 

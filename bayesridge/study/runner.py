@@ -143,7 +143,8 @@ def _run(
 
     for chunk in _usable(plan, store, priors) if store else ():
         take(chunk)
-    calls = list(_remaining(plan, done, budget, priors))
+    # Truths that share their inputs then come one after another.
+    calls = sorted(_remaining(plan, done, budget, priors), key=lambda call: call[1][1:3])
     unchecked = set() if jobs == 1 and scheduler is None else set(range(len(plan.truths)))
     with closing(run_chunks(run_chunk, calls, jobs, scheduler)) as chunks:
         for chunk in chunks:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,13 @@ class NotApplicableError(InputError):
     """The metric means nothing for this learner or truth, whatever the data."""
 
 
+class Exact(NamedTuple):
+    """What the metrics read of a `BayesRisk`."""
+
+    value: Array
+    excess: Array
+
+
 @dataclass(eq=False)
 class Trial:
     """One learner on a sample. What metrics share is computed once, and only if it is needed."""
@@ -43,7 +50,7 @@ class Trial:
     loss: Loss
     level: float
     prior: Prior | None
-    _exact: BayesRisk | None
+    _exact: BayesRisk | Exact | None
     sample: Sample
 
     def __post_init__(self) -> None:
@@ -123,7 +130,7 @@ class Trial:
         return self._at(self.fitted, self.sample.X_test)
 
     @property
-    def exact(self) -> BayesRisk:
+    def exact(self) -> BayesRisk | Exact:
         if self._exact is None:
             discrete = self.linear and self.sample.truth.likelihood.discrete
             where = ", for a truth with additive noise" * discrete

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeAlias, overload
 
 import numpy as np
@@ -34,7 +34,7 @@ from bayesridge.truth.regression import (
 LinearModel: TypeAlias = KnownNoiseModel | Ridge
 
 
-class _Matched:
+class Matched:
     """The risk of the model that knows the truth's prior, noise and curve, found on demand."""
 
     def __init__(self, truth: Truth, X: Array, X_test: Array) -> None:
@@ -72,7 +72,7 @@ class BayesRisk:
     value: PerReplicate
     per_row: Array
     squared_error: PerReplicate
-    _matched: _Matched
+    _matched: Matched
     _plug_in: Callable[[], Array]
 
     se = 0.0
@@ -89,9 +89,7 @@ class BayesRisk:
     @property
     def excess(self) -> PerReplicate:
         """The cost of the wrong assumptions, ``value - matched``."""
-        gap = np.asarray(self.value - self.matched)
-        # The two come by different routes, whose rounding must not pass for a cost or a gain.
-        return per_replicate(np.where(np.abs(gap) < 1e-13 * (1 + self.matched), 0.0, gap))
+        return excess_of(self.value, self.matched)
 
     @property
     def plug_in(self) -> PerReplicate:
@@ -99,13 +97,18 @@ class BayesRisk:
         return per_replicate(self._plug_in().mean(axis=-1))
 
     def __repr__(self) -> str:
-        excess = f"{show(self.excess)} is excess{baseline_caveat(self)}"
+        excess = f"{show(self.excess)} is excess{baseline_caveat(self._matched._truth)}"
         return f"BayesRisk({show(self.value)}, of which {excess})"
 
 
-def baseline_caveat(risk: BayesRisk) -> str:
+def excess_of(risk: PerReplicate, matched: PerReplicate) -> PerReplicate:
+    gap = np.asarray(risk - matched)
+    # The two come by different routes, whose rounding must not pass for a cost or a gain.
+    return per_replicate(np.where(np.abs(gap) < 1e-13 * (1 + matched), 0.0, gap))
+
+
+def baseline_caveat(truth: Truth) -> str:
     """Return the words that must follow "excess" if the truth is not a Gaussian model."""
-    truth = risk._matched._truth
     gaussian = truth.noise_dof is None and (isinstance(truth.coef, Prior) or not truth.random)
     return "" if gaussian else " over the best Gaussian model; the true model would do better still"
 
@@ -154,13 +157,13 @@ def bayes_risk(
     check_additive(truth)
     rows, test = inputs_for(truth, X, X_test=column_labels(X_test)), inputs_for(truth, X_test)
     checks.replicate_shape(X=rows.shape[:-2], X_test=test.shape[:-2])
-    noise, matched = true_variance(truth, test), _Matched(truth, rows, test)
+    noise, matched = true_variance(truth, test), Matched(truth, rows, test)
     groups: dict[tuple[Prior, bool], dict[int, tuple[float, float, float]]] = defaultdict(dict)
     for index, one in enumerate(model):
         check_columns(
             truth, X=column_labels(X), X_test=column_labels(X_test), prior=prior_names(one)
         )
-        shape, *scales = _standardise(one)
+        shape, *scales = standardise(one)
         groups[shape, one.intercept][index] = scales[0], scales[1], scales[2]
     risks = {}
     for (shape, intercept), members in groups.items():
@@ -183,11 +186,11 @@ def has_bayes_risk(learner: object) -> bool:
     return isinstance(learner, LinearModel) and learner.noise_sd is not None
 
 
-def _standardise(model: LinearModel) -> tuple[Prior, float, float, float]:
+def standardise(model: LinearModel) -> tuple[Prior, float, float, float]:
     """Return the prior up to scale, the penalty, the noise variance and variance / leverage."""
     if isinstance(model, Ridge):
         given = None if model.noise_sd is None else np.square(model.noise_sd)
-        return Prior(), model.penalty, float(require_noise(given)), 0.0
+        return _unit_prior(0.0), model.penalty, float(require_noise(given)), 0.0
     if not isinstance(model, KnownNoiseModel):
         raise InputError(
             f"The Bayes risk has a closed form for KnownNoiseModel and Ridge, but not for "
@@ -195,8 +198,13 @@ def _standardise(model: LinearModel) -> tuple[Prior, float, float, float]:
         )
     prior, fit_variance = model.prior, model.noise_sd**2 / model.tempering
     if prior.n_features is None:
-        return Prior(1.0, prior.mean), fit_variance / prior.sd**2, model.noise_sd**2, fit_variance
+        return _unit_prior(prior.mean), fit_variance / prior.sd**2, model.noise_sd**2, fit_variance
     return prior, fit_variance, model.noise_sd**2, fit_variance
+
+
+@lru_cache(maxsize=64)
+def _unit_prior(mean: float) -> Prior:
+    return Prior(1.0, mean)
 
 
 def cumulative_bayes_risk(model: KnownNoiseModel, X: ArrayLike) -> PerReplicate:

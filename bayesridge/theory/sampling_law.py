@@ -71,7 +71,9 @@ class Errors:
         self._law, self._nonlinear = law, nonlinear
         self._level = level * law.system.form.intercept
         self._scores, self._unseen = law.system.split(features)
-        self._squares = np.square(self._scores).mT
+        # Most errors are sums over directions: the spectrum's, the intercept's, and the unseen.
+        unseen = 0.0 if self._unseen is None else squared_norm(self._unseen)
+        self._squares = _directions(np.square(self._scores), self._level, unseen).mT
         # How much of the truth the penalty removes in each direction.
         self._shrinkage = trailing(law.penalties) * law.gains
 
@@ -88,18 +90,30 @@ class Errors:
 
     def bias_from(self, spread: Root) -> Array:
         """Return the mean squared bias due to coefficients of mean 0 and root ``spread``."""
-        unseen = 0.0 if self._unseen is None else self._unseen
         if spread.values.shape == (1,):
-            value = matmul(np.square(self._shrinkage), self._squares)
-            if self._unseen is not None:
-                value = value + squared_norm(self._unseen)[..., None, :]
-            return np.asarray(spread.values**2 * value)
+            return matmul(spread.values**2 * self._bias_shares, self._squares)
+        unseen = 0.0 if self._unseen is None else self._unseen
         basis = self._law.system.spectrum.basis
         missed = (
             matmul(self._scores * shrinkage[..., None, :], basis.mT) + unseen
             for shrinkage in np.moveaxis(self._shrinkage, -2, 0)
         )
         return np.stack([squared_norm(spread.whiten_features(rows)) for rows in missed], axis=-2)
+
+    @property
+    def _bias_shares(self) -> Array:
+        return _directions(np.square(self._shrinkage), 0.0, 1.0)
+
+    @property
+    def _noise_shares(self) -> Array:
+        law = self._law
+        seen = law.system.eigenvalues * np.square(law.gains)
+        return _directions(seen, 1 / law.system.form.n, 0.0)
+
+    def averaged(self, weights: Array) -> tuple[Array, Array]:
+        """Return the weighted mean squared errors due to white coefficients and to white noise."""
+        squares = matmul(weights, self._squares.mT) / weights.shape[-1]
+        return np.vecdot(self._bias_shares, squares), np.vecdot(self._noise_shares, squares)
 
     @cached_property
     def squared_bias(self) -> Array:
@@ -119,15 +133,19 @@ class Errors:
         if callable(law.truth.noise_sd):
             indices = range(law.penalties.shape[-1])
             return np.stack([squared_norm(self.noise_factor(index)) for index in indices], axis=-2)
-        value = matmul(law.system.eigenvalues * np.square(law.gains), self._squares)
-        return np.asarray(law.truth.noise_sd**2 * (value + self._level / law.system.form.n))
+        return matmul(law.truth.noise_sd**2 * self._noise_shares, self._squares)
 
     @cached_property
     def leverage(self) -> Array:
         """The posterior variance divided by the noise variance of the fit."""
         law = self._law
-        value = matmul(law.gains, self._squares) + self._level / law.system.form.n
-        if self._unseen is not None:
-            unseen = squared_norm(self._unseen)[..., None, :]
-            value = value + unseen * law.system.unseen_gain(trailing(law.penalties))
-        return np.asarray(value)
+        unseen = law.system.unseen_gain(law.penalties)
+        return matmul(_directions(law.gains, 1 / law.system.form.n, unseen), self._squares)
+
+
+def _directions(seen: Array, intercept: Array | float, unseen: Array | float) -> Array:
+    """Return values along the spectrum (..., k), followed by two more."""
+    shape = np.broadcast_shapes(seen.shape[:-1], np.shape(intercept), np.shape(unseen))
+    joined = np.empty((*shape, seen.shape[-1] + 2))
+    joined[..., :-2], joined[..., -2], joined[..., -1] = seen, intercept, unseen
+    return joined

@@ -234,3 +234,23 @@ def test_the_table_and_its_latex(results):
     assert re.search(r"\$-?[\d.]+ \\pm [\d.]+\$", latex)
     assert latex.isascii()
     assert not re.search(r"(?<!\\)[_%]|multirow", latex)
+
+
+@pytest.mark.filterwarnings("ignore:.*(best Gaussian model|There is no)")
+@pytest.mark.parametrize("intercept", [False, True])
+def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(intercept):
+    def make(sd, noise, dof, rho):
+        design = br.designs.Gaussian(mean=0.5, correlation=rho)
+        return br.Truth(br.Prior(sd), noise, n_features=6, design=design, noise_dof=dof or None)
+
+    swept = br.sweep(make, sd=[0.2, 3], noise=[0.5, 2], dof=[0, 5], rho=[0, 0.6])
+    learners = {
+        "tempered": br.KnownNoiseModel(br.Prior(0.7), 1.5, intercept=intercept, tempering=0.5),
+        "none": br.EmpiricalBayes(),
+        "least norm": br.Ridge(0.0, 1.0, intercept=intercept),
+    }
+    metrics, sizes = ["bayes_risk", "excess_risk"], {"replicates": 3, "test_rows": 7}
+    shared = br.run_study(swept, learners, [4, 11], metrics, **sizes)["per_replicate"]
+    # A metric that reads the data makes each truth draw its own.
+    alone = br.run_study(swept, learners, [4, 11], [*metrics, "noise"], **sizes)["per_replicate"]
+    np.testing.assert_allclose(shared, alone.sel(metric=metrics), rtol=1e-9)
