@@ -2,10 +2,10 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from bayesridge.mcmc.compilation import compiled_for
 
 if TYPE_CHECKING:
     import pymc as pm
+
+#: The values of a model's data containers, and a seed.
+Run: TypeAlias = tuple[Mapping[str, Array], int]
 
 # Advice about installations that does not apply to how the libraries are used here.
 _NOISE = (
@@ -78,18 +81,14 @@ def sample(model: "pm.Model", data: Mapping[str, Array], settings: Any, seed: in
     return trace
 
 
-def sample_arrays(
-    model: "pm.Model", data: Mapping[str, Array], settings: Any, seed: int
-) -> tuple[dict[str, Array], Array]:
-    """Return nutpie's draws (chain, draw, ...) of each parameter, and which of them diverged.
+def sample_together(
+    model: "pm.Model", runs: Sequence[Run], settings: Any
+) -> list[tuple[dict[str, Array], Array]]:
+    """Return each run's draws (chain, draw, ...) of the parameters, and which of them diverged.
 
-    For a small model, building ArviZ data would take longer than sampling.
+    The runs share the cores. They skip ArviZ data, which can take longer to build than the draws.
     """
     import pyarrow
-
-    with _interruptible():
-        raw = _nutpie(model, data, _shared(settings) | {"return_raw_trace": True}, seed)
-    draws, stats = raw.get_arrow_trace()
 
     def kept(chains: Any, name: str) -> Array:
         columns = [pyarrow.array(chain.column(name))[-settings.draws :] for chain in chains]
@@ -98,7 +97,14 @@ def sample_arrays(
         sizes = len(chains), settings.draws, *map(int, filter(None, shape))
         return np.reshape([column.to_numpy(False) for column in flat], sizes)
 
-    return {rv.name: kept(draws, rv.name) for rv in model.free_RVs}, kept(stats, "diverging")
+    shared = _shared(settings) | {"return_raw_trace": True}
+    with _interruptible(), ExitStack() as stack:
+        samplers = [stack.enter_context(_started(model, data, shared, seed)) for data, seed in runs]
+        traces = [sampler.wait().get_arrow_trace() for sampler in samplers]
+    return [
+        ({rv.name: kept(draws, rv.name) for rv in model.free_RVs}, kept(stats, "diverging"))
+        for draws, stats in traces
+    ]
 
 
 def uses_nutpie(model: "pm.Model", settings: Any) -> bool:
@@ -125,6 +131,14 @@ def _interruptible() -> Iterator[None]:
 
 
 def _nutpie(model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int) -> Any:
+    with _started(model, data, shared, seed) as sampler:
+        return sampler.wait()
+
+
+@contextmanager
+def _started(
+    model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int
+) -> Iterator[Any]:
     import nutpie
 
     options = {"seed": seed, "save_warmup": False, "progress_bar": False}
@@ -132,7 +146,7 @@ def _nutpie(model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any]
         # A blocking call would swallow Ctrl-C, and pad the unfinished chains with NaN.
         sampler = nutpie.sample(compiled, **shared, **options, blocking=False)
         try:
-            return sampler.wait()
+            yield sampler
         except BaseException:
             sampler.cancel()
             raise

@@ -64,10 +64,6 @@ class Inference(ABC):
     def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
         """Return draws of a PyMC model. Only the whitened twin comes with ``data`` to put in it."""
 
-    def _draw(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
-        """Return the parameters' draws and the divergences, if less than `_run` is any quicker."""
-        return self._run(model, data, seed)
-
     def sample(self) -> Any:
         """Run the method on a ``pm.Model``, which holds its own data and may have any likelihood.
 
@@ -135,7 +131,7 @@ def draws_of(
 
 def as_function(method: Inference) -> Callable[[Any, Mapping[str, Array], int], Any]:
     """Return a learner's method as a function of any PyMC model, its new data and a seed."""
-    return method._draw
+    return method._run
 
 
 def trace_of(model: Any, variables: Mapping[str, Array], stats: Mapping[str, Array]) -> Any:

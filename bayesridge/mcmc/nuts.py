@@ -1,6 +1,6 @@
 """The NUTS sampler as a learner."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -64,9 +64,18 @@ class NUTS(Inference):
     def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
         return backend.sample(model, data, self, seed)
 
-    def _draw(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
-        if not backend.uses_nutpie(model, self):
-            return super()._draw(model, data, seed)
-        arrays, diverging = backend.sample_arrays(model, data, self, seed)
-        found = {k: Variable(v.astype(float), (None,) * (v.ndim - 2)) for k, v in arrays.items()}
-        return Drawn(found, {"diverging": diverging})
+
+def runs_together(method: Inference, model: Any) -> bool:
+    """Return whether `run_together` can stand in for a method."""
+    return type(method) is NUTS and backend.uses_nutpie(model, method)
+
+
+def run_together(method: Inference, model: Any, runs: Sequence[backend.Run]) -> list[Drawn]:
+    """Return the parameters' draws and the divergences that each run would give by itself."""
+    return [
+        Drawn(
+            {k: Variable(v.astype(float), (None,) * (v.ndim - 2)) for k, v in arrays.items()},
+            {"diverging": diverging},
+        )
+        for arrays, diverging in backend.sample_together(model, runs, method)
+    ]

@@ -95,15 +95,11 @@ class Refillable:
         model.values_to_rvs[container] = rv
         return container
 
-    def fill(self, simulated: Mapping[str, Array]) -> None:
-        """Observe simulated data, and undo whatever a method has done to the other containers."""
+    def fill(self, simulated: Mapping[str, Array]) -> dict[str, Array]:
+        """Observe simulated data and return their containers' values, and reset the others."""
         fresh = {container: simulated[name] for name, container in self._containers.items()}
         for container, values in (self._data | fresh).items():
             container.set_value(np.array(values, dtype=container.dtype))
-
-    @property
-    def observations(self) -> dict[str, Array]:
-        """The values of the containers that `fill` changes, by name."""
         return {container.name: container.get_value() for container in self._containers.values()}
 
     def log_likelihood(self, simulated: Mapping[str, Array], draws: Mapping[str, Array]) -> Array:

@@ -1,8 +1,8 @@
 """Simulation-based calibration: does a method rank the truth as the right posterior would?"""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +18,7 @@ from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.progress import Progress, silent
 from bayesridge.errors import InputError
 from bayesridge.mcmc.inference import Inference, as_function
-from bayesridge.mcmc.nuts import NUTS
+from bayesridge.mcmc.nuts import NUTS, run_together, runs_together
 from bayesridge.mcmc.sampler import Method, Sampler
 from bayesridge.mcmc.simulation import Refillable, simulate
 from bayesridge.mcmc.unconstrained import is_model
@@ -31,6 +31,8 @@ from bayesridge.verify.gaps import Gap
 if TYPE_CHECKING:
     import pandas as pd
 
+# Simulations whose chains run at once, so that a single chain leaves no core idle.
+_TOGETHER = 4
 _LIKELIHOOD = "log likelihood"
 _FEWEST_DRAWS, _MOST_DRAWS = 10, 100
 _SIMULATIONS_TO_AGREE = 30
@@ -148,12 +150,14 @@ def calibrate(
         method = NUTS(model) if method is None else Sampler(model, method)
     progress("Calibrating", 0, simulations)
     simulated, packed = simulate(model, simulations, generator), cloudpickle.dumps(model)
-    seeds, function = generator.integers(2**31, size=simulations), as_function(method)
-    calls = [(packed, function, j, simulated[j], int(seeds[j])) for j in range(simulations)]
+    seeds = generator.integers(2**31, size=simulations).tolist()
+    numbered = list(enumerate(zip(simulated, seeds, strict=True)))
+    step = _TOGETHER if runs_together(method, model) else 1
+    calls = [(packed, method, dict(numbered[j : j + step])) for j in range(0, simulations, step)]
     outcomes: dict[int, _Outcome] = {}
     with closing(run_chunks(_run, calls, jobs, scheduler)) as finished:
-        for number, outcome in finished:
-            outcomes[number] = outcome
+        for some in finished:
+            outcomes |= some
             progress("Calibrating", len(outcomes), simulations)
     found = [outcomes[number] for number in range(simulations)]
     if all(outcome.error for outcome in found):
@@ -174,30 +178,38 @@ def _copy(packed: bytes) -> Refillable:
 
 
 def _run(
-    packed: bytes,
-    method: Callable[..., Any],
-    number: int,
-    simulated: Mapping[str, Array],
-    seed: int,
-) -> tuple[int, _Outcome]:
+    packed: bytes, method: Inference, simulations: Mapping[int, tuple[Mapping[str, Array], int]]
+) -> dict[int, _Outcome]:
     with _TURN:
-        copy = _copy(packed)
-        copy.fill(simulated)
+        copy, traces = _copy(packed), {}
+        if runs_together(method, copy.model):
+            runs = [(copy.fill(simulated), seed) for simulated, seed in simulations.values()]
+            # If one of them fails, each is run by itself, so that only that one is counted.
+            with suppress(Exception):
+                traces = dict(zip(simulations, run_together(method, copy.model, runs), strict=True))
+        return {j: _outcome(copy, method, *one, traces.get(j)) for j, one in simulations.items()}
+
+
+def _outcome(
+    copy: Refillable, method: Inference, simulated: Mapping[str, Array], seed: int, trace: Any
+) -> _Outcome:
+    if trace is None:
+        observations = copy.fill(simulated)
         try:
-            trace = method(copy.model, copy.observations, seed)
+            trace = as_function(method)(copy.model, observations, seed)
         except Exception as error:
             text = str(error).strip().partition("\n")[0]
-            return number, _Outcome({}, error=f"{type(error).__name__}: {text}")
-        given, stats = variables.read(trace)
-        drawn = variables.matched(given, copy.layout)
-        if not all(np.isfinite(values).all() for values, _ in drawn.values()):
-            return number, _Outcome({}, error="draws that are not finite")
-        # The truth goes first, as if it were one more draw.
-        joined = {
-            name: np.concatenate([simulated[name][None], values])[None]
-            for name, values in _thinned(drawn).items()
-        }
-        likelihood = copy.log_likelihood(simulated, joined)
+            return _Outcome({}, error=f"{type(error).__name__}: {text}")
+    given, stats = variables.read(trace)
+    drawn = variables.matched(given, copy.layout)
+    if not all(np.isfinite(values).all() for values, _ in drawn.values()):
+        return _Outcome({}, error="draws that are not finite")
+    # The truth goes first, as if it were one more draw.
+    joined = {
+        name: np.concatenate([simulated[name][None], values])[None]
+        for name, values in _thinned(drawn).items()
+    }
+    likelihood = copy.log_likelihood(simulated, joined)
     names, values = variables.flatten(
         {k: Variable(v, copy.layout[k][1]) for k, v in joined.items()}
     )
@@ -205,7 +217,7 @@ def _run(
     # The method has used the seed itself, and must know nothing of how ties are broken.
     shares = _shares(values, np.random.default_rng([seed, 1]))
     found = dict(zip([*names, _LIKELIHOOD], shares, strict=True))
-    return number, _Outcome(found, bool(np.any(stats.get("diverging", False))))
+    return _Outcome(found, bool(np.any(stats.get("diverging", False))))
 
 
 def _thinned(drawn: Mapping[str, Variable]) -> dict[str, Array]:

@@ -144,7 +144,7 @@ def test_the_rank_plot_shows_the_worst_quantity_first(model):
     assert np.allclose(first.get_ydata(), below)
 
 
-def test_the_short_way_from_nutpie_gives_the_ranks_of_its_arviz_data():
+def test_the_short_way_from_nutpie_gives_the_ranks_of_its_arviz_data(monkeypatch):
     pm = import_pymc()
     with pm.Model(coords={"side": ["left", "right"]}) as funnel:
         scale = pm.HalfCauchy("scale", 1)
@@ -156,7 +156,8 @@ def test_the_short_way_from_nutpie_gives_the_ranks_of_its_arviz_data():
     def through_arviz(model, seed):
         return backend.sample(model, {}, br.NUTS(model, **settings), seed)
 
-    short = br.calibrate(funnel, 12, br.NUTS(funnel, **settings))
     long = br.calibrate(funnel, 12, through_arviz)
+    monkeypatch.delattr(backend, "sample")
+    short = br.calibrate(funnel, 12, br.NUTS(funnel, **settings))
     assert short.ranks.equals(long.ranks)
     assert short.divergent == long.divergent > 0
