@@ -7,7 +7,7 @@ from .bounds import pac_bayes as pac_bayes
 from .bounds.bound import Bound as Bound
 from .bounds.bound_minimizer import BoundMinimizer as BoundMinimizer
 from .bounds.certificate import certify as certify
-from .bounds.certificate import certify_held_out as certify_held_out
+from .bounds.held_out import certify_held_out as certify_held_out
 from .bounds.training_variance import best_prior as best_prior
 from .bounds.training_variance import training_variance_bound as training_variance_bound
 from .errors import BayesRidgeWarning as BayesRidgeWarning

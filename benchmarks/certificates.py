@@ -1,14 +1,13 @@
-"""The certify command's bounds on four public data sets, as medians over seeds.
+"""The certify command's bounds on public data sets, as medians over seeds.
 
 Usage: python benchmarks/certificates.py [FOLDER] [--seeds 30]
 
-FOLDER, by default BAYESRIDGE_REFERENCE_DATA, holds classification/NAME.csv.gz, each with a header
-and a column named label.
+FOLDER, by default BAYESRIDGE_REFERENCE_DATA, holds the files named below. For a regression,
+"on halves" is the test-set bound of `certify_table` without betting.
 """
 
 import argparse
 import os
-import time
 import warnings
 from pathlib import Path
 
@@ -17,36 +16,42 @@ import pandas as pd
 
 import bayesridge as br
 
-FILES = {
-    "wdbc": ["wdbc"],
-    "SPECT": ["spect_train", "spect_test"],
-    "Spambase": ["spambase"],
-    "Musk": ["musk1"],
+# The files, the target's name or position, and the task.
+DATA = {
+    "wdbc": (["classification/wdbc.csv.gz"], "label", "classes"),
+    "SPECT": ([f"classification/spect_{k}.csv.gz" for k in ("train", "test")], "label", "classes"),
+    "Spambase": (["classification/spambase.csv.gz"], "label", "classes"),
+    "Musk": (["classification/musk1.csv.gz"], "label", "classes"),
+    "Penguins": (["tables/penguins.csv"], "species", "classes"),
+    "USPS": (["classification/usps_test.csv.gz"], "label", "classes"),
+    "Concrete": (["tables/Concrete_Data.xls"], -1, "regression"),
+    "Wine": (["tables/winequality-red.csv"], "quality", "regression"),
+    "Auto": (["tables/Auto.csv"], "mpg", "regression"),
 }
 
 
-def measure(table, seed):
-    start = time.perf_counter()
-    # Repeated rows are a known trait of two of these sets.
+def measure(table, target, task, seed):
+    # Repeated rows are a known trait of three of these sets.
     with warnings.catch_warnings(action="ignore", category=br.BayesRidgeWarning):
-        result = br.certify_table(table, "label", rng=seed)
+        result = br.certify_table(table, target, rng=seed, task=task, method="betting")
+        halves = br.certify_table(table, target, rng=seed) if task == "regression" else None
     return {
-        "bound": result.certificate.bound,
-        "test-set bound": result.test_set.bound,
         "held-out error": result.test_set.train_loss,
-        "commonest label": result.baseline_error,
-        "seconds": time.perf_counter() - start,
+        "bound": result.test_set.bound,
+        "on halves": halves.test_set.bound if halves else np.nan,
+        "PAC-Bayes": np.nan if result.posterior is None else result.certificate.bound,
+        "constant guess": result.baseline_error,
     }
 
 
 def main(folder, seeds):
     medians = {}
-    for name, files in FILES.items():
-        parts = [br.read_table(folder / "classification" / f"{file}.csv.gz") for file in files]
-        table = pd.concat(parts, ignore_index=True)
-        runs = pd.DataFrame([measure(table, seed) for seed in range(seeds)])
+    for name, (files, target, task) in DATA.items():
+        table = pd.concat([br.read_table(folder / file) for file in files], ignore_index=True)
+        column = target if isinstance(target, str) else table.columns[target]
+        runs = pd.DataFrame([measure(table, column, task, seed) for seed in range(seeds)])
         medians[f"{name} ({len(table)} x {table.shape[1] - 1})"] = runs.apply(np.median)
-    print(pd.DataFrame(medians).T.to_string(float_format="{:.4f}".format))
+    print(pd.DataFrame(medians).T.to_string(float_format="{:.4g}".format, na_rep=""))
 
 
 if __name__ == "__main__":

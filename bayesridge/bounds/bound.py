@@ -117,6 +117,15 @@ def ingredients(
     draws themselves, would be too small.
     """
     check_bounded(loss)
+    gaussian, kl = with_least_kl(posterior, priors)
+    train_loss = mean_loss(loss.gibbs, loss, gaussian.predict(rows), rows.y).value
+    return Ingredients(gaussian, *np.broadcast_arrays(train_loss, kl))
+
+
+def with_least_kl(
+    posterior: CoefficientPosterior, priors: Sequence[Prior]
+) -> tuple[GaussianPosterior, Array]:
+    """Return the Gaussian that a bound on this posterior is about, and its least KL."""
     gaussian = gaussian_of(posterior)
     p = len(gaussian.names)
     if len(gaussian.features) < p and any(prior.n_features != p for prior in priors):
@@ -125,16 +134,15 @@ def ingredients(
             "Fit with intercept=False and a constant column that has its own prior sd, or pass "
             f"a prior with {p} entries, the intercept's first."
         )
-    train_loss = mean_loss(loss.gibbs, loss, gaussian.predict(rows), rows.y).value
-    kl = np.min(np.broadcast_arrays(*map(gaussian.kl, priors)), axis=0)
-    return Ingredients(gaussian, *np.broadcast_arrays(train_loss, kl))
+    return gaussian, np.min(np.broadcast_arrays(*map(gaussian.kl, priors)), axis=0)
 
 
 def gaussian_of(posterior: CoefficientPosterior) -> GaussianPosterior:
     if not isinstance(posterior, CoefficientPosterior):
         raise InputError(
             f"A PAC-Bayes bound needs a posterior over coefficients, but got "
-            f"{type(posterior).__name__}. Pass the fit of a linear model, or from_draws(...)."
+            f"{type(posterior).__name__}. Pass the fit of a linear model, or from_draws(...). "
+            "For one fixed predictor, use certify_held_out."
         )
     return posterior.gaussian()
 

@@ -3,26 +3,32 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context, Decimal
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import per_replicate
+from bayesridge._base.arrays import Array, per_replicate
 from bayesridge._base.data import Rows
 from bayesridge._base.text import show_upper
 from bayesridge.bounds import pac_bayes
-from bayesridge.bounds.bound import Bound, check_bounded, ingredients
+from bayesridge.bounds.bound import Bound, check_bounded, gaussian_of, with_least_kl
 from bayesridge.bounds.independence import check_unseen, warn_of_duplicates
 from bayesridge.errors import InputError
-from bayesridge.evaluate.prediction_error import bayes_error
-from bayesridge.losses import Loss, ZeroOne
+from bayesridge.evaluate.prediction_error import mean_loss
+from bayesridge.kernels import Kernel
+from bayesridge.learners.gaussian_process import GaussianProcessPosterior, divergence
+from bayesridge.learners.glm import GLM
+from bayesridge.learners.known_noise import KnownNoiseModel
+from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.posterior.draws import Draws, model_of
 from bayesridge.posterior.prior import Prior, as_priors, count_candidates
-from bayesridge.posterior.protocols import Posterior
 
-Method: TypeAlias = Literal["kl", "catoni", "mcallester", "quadratic", "linear"]
+Method: TypeAlias = Literal[
+    "kl", "catoni", "mcallester", "quadratic", "linear", "tandem", "split-kl"
+]
 METHODS: dict[str, Callable[..., Any]] = {
     "kl": pac_bayes.kl_bound,
     "catoni": pac_bayes.catoni_bound,
@@ -30,6 +36,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "quadratic": pac_bayes.quadratic_bound,
     "linear": pac_bayes.linear_bound,
 }
+_FOR_ONE_LOSS: dict[str, type[Loss]] = {"tandem": ZeroOne, "split-kl": ClippedSquared}
+# As shares of the clipping level. The best is used, and all are paid for.
+_SPLITS = (1 / 4, 1 / 16, 1 / 64, 1 / 256)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,10 +51,13 @@ class Certificate(Bound):
         The chance that the bound is allowed to fail.
     candidates : int
         The number of priors that it has paid for.
+    assumes_unseen : bool
+        Whether it takes your word that a predictor never saw the held-out rows.
     """
 
     delta: float
     candidates: int = 1
+    assumes_unseen: bool = False
 
     def majority_vote(self) -> "Certificate":
         """Return the certificate of the majority vote, from a Gibbs certificate for 0-1 loss.
@@ -68,15 +80,17 @@ class Certificate(Bound):
         return self._describe(
             f"With {self.confidence} confidence, the expected loss of {self.about} "
             f"on a new row is at most {show_upper(self.bound)}."
+            + " This rests on your word that it never saw these rows."
+            * self.assumes_unseen
         )
 
 
 def certify(
-    posterior: CoefficientPosterior,
+    posterior: CoefficientPosterior | GaussianProcessPosterior,
     X: ArrayLike,
     y: ArrayLike,
     *,
-    prior: Prior | Sequence[Prior],
+    prior: Prior | Kernel | Sequence[Prior | Kernel] | None = None,
     loss: Loss,
     delta: float = 0.05,
     method: Method = "kl",
@@ -91,20 +105,23 @@ def certify(
 
     Parameters
     ----------
-    posterior : CoefficientPosterior
+    posterior : CoefficientPosterior or the fit of a GaussianProcess
         The posterior to certify. It cannot be a point estimate.
     X : (..., n, d)
         The inputs. Leading axes are replicates.
     y : (..., n)
         The targets.
-    prior : Prior, or a list of them
-        The best of a list is used, and the choice is paid for by a union bound.
+    prior : Prior, or a list of them, optional
+        The best of a list is used, and the choice is paid for by a union bound. By default it is
+        the fit's own. For a Gaussian process, list the kernels that its own was picked from.
     loss : Loss
         A loss with an upper bound, such as `ZeroOne` or `ClippedSquared`.
     delta : float
         The chance, over the draw of the rows, that the bound is allowed to fail.
-    method : "kl", "catoni", "mcallester", "quadratic" or "linear"
-        The inequality to use. See `bayesridge.pac_bayes`.
+    method : "kl", "catoni", "mcallester", "quadratic", "linear", "tandem" or "split-kl"
+        The inequality to use. "tandem" bounds the 0-1 error of the majority vote instead, and
+        "split-kl" is for a `ClippedSquared` loss whose level is far above most errors. See
+        `bayesridge.pac_bayes`.
     tradeoff : float or list, optional
         The trade-off of "catoni" and "linear". A list pays a union bound too.
 
@@ -121,11 +138,15 @@ def certify(
     >>> certify(model.fit(X, labels), X, labels, prior=model.prior, loss=ZeroOne()).bound < 0.1
     True
     """
-    priors, rows = as_priors(prior), Rows.of(X, y)
-    remedy = "Learn the prior on one part of the rows, and certify on the others."
-    for one in priors:
-        check_unseen("The prior", one, rows, remedy)
-    certificate = certify_trusting(posterior, rows, priors, loss, delta, method, tradeoff)
+    rows, settings = Rows.of(X, y), (loss, delta, method, tradeoff)
+    if isinstance(posterior, GaussianProcessPosterior):
+        certificate = _certificate(_process(posterior, prior), rows, *settings)
+    else:
+        priors = as_priors(_own_prior(posterior) if prior is None else prior)
+        remedy = "Learn the prior on one part of the rows, and certify on the others."
+        for one in priors:
+            check_unseen("The prior", one, rows, remedy)
+        certificate = certify_trusting(posterior, rows, priors, *settings)
     warn_of_duplicates(rows)
     return certificate
 
@@ -140,75 +161,89 @@ def certify_trusting(
     tradeoff: ArrayLike | None = None,
 ) -> Certificate:
     """Do what `certify` does, for a caller that knows that the priors never saw the rows."""
-    checks.choice("method", method, METHODS)
+    gaussian, kl = with_least_kl(posterior, priors)
+    subject = _Subject(gaussian, gaussian.about, kl, count_candidates(priors))
+    return _certificate(subject, rows, loss, delta, method, tradeoff)
+
+
+class _Subject(NamedTuple):
+    """A distribution over predictors, with its KL and the number of priors to pay for."""
+
+    posterior: Any
+    about: str
+    kl: Array
+    candidates: int
+
+
+def _own_prior(posterior: object) -> object:
+    """Return the prior that a posterior was fitted under, if that was stated beforehand."""
+    model = (
+        model_of(posterior) if isinstance(posterior, Draws) else getattr(posterior, "model", None)
+    )
+    source = model if isinstance(model, KnownNoiseModel | GLM) else posterior
+    if (prior := getattr(source, "prior", None)) is None:
+        gaussian_of(posterior)  # type: ignore[arg-type]  # which has a better message, if any
+        raise InputError(
+            "This posterior has no Gaussian prior of its own. Pass prior=br.Prior(...), chosen "
+            "without these rows."
+        )
+    return prior
+
+
+def _process(posterior: GaussianProcessPosterior, prior: object) -> _Subject:
+    kernel = posterior.model.kernel
+    kernels = [kernel] if prior is None else prior if isinstance(prior, list | tuple) else [prior]
+    if not all(isinstance(one, Kernel) for one in kernels) or kernel not in kernels:
+        raise InputError(
+            "A Gaussian process's prior is its kernel. Leave out prior, or pass the list of all "
+            f"the kernels that {kernel} was picked from."
+        )
+    if posterior.model.intercept:
+        raise InputError(
+            "A bound needs a proper prior, but the intercept's is flat. Fit with intercept=False, "
+            "and subtract from y a level that is known beforehand."
+        )
+    return _Subject(
+        posterior, "the Gaussian process posterior", divergence(posterior), len(kernels)
+    )
+
+
+def _certificate(
+    subject: _Subject, rows: Rows, loss: Loss, delta: float, method: str, tradeoff: ArrayLike | None
+) -> Certificate:
+    checks.choice("method", method, [*METHODS, *_FOR_ONE_LOSS])
     delta = checks.probability("delta", delta)
     if tradeoff is not None and (method not in ("catoni", "linear") or np.ndim(tradeoff) > 1):
         raise InputError("tradeoff is a number or a flat list, for 'catoni' and 'linear' only.")
-    options = {} if tradeoff is None else {"tradeoff": tradeoff}
-    gaussian, train_loss, kl = ingredients(posterior, rows, priors, loss)
-    n, candidates = rows.y.shape[-1], count_candidates(priors)
-    share = np.clip(train_loss / loss.upper_bound, 0.0, 1.0)
+    check_bounded(loss)
+    if not isinstance(loss, needed := _FOR_ONE_LOSS.get(method, Loss)):
+        raise InputError(f"The {method} bound needs {needed.__name__} loss. Choose another method.")
+    predictive, n, top = subject.posterior.predict(rows), rows.y.shape[-1], loss.upper_bound
+    found = mean_loss(loss.gibbs, loss, predictive, rows.y)
+    train_loss, kl = np.broadcast_arrays(found.value, subject.kl)
+    share, terms = np.clip(train_loss / top, 0.0, 1.0), (kl, n, delta)
+    if vote := method == "tandem":
+        tandem_loss = np.square(found.per_row).mean(axis=-1)
+        bound = pac_bayes.tandem_bound(tandem_loss, *terms, subject.candidates)
+    elif method == "split-kl":
+        bound, paid = 1.0, subject.candidates * len(_SPLITS)
+        for split in _SPLITS:
+            lower = ClippedSquared(split * top)
+            capped = mean_loss(lower.gibbs, lower, predictive, rows.y).value / top
+            bound = np.minimum(bound, pac_bayes.split_kl_bound(share, capped, split, *terms, paid))
+    else:
+        options = {} if tradeoff is None else {"tradeoff": tradeoff}
+        bound = METHODS[method](share, *terms, subject.candidates, **options)
     return Certificate(
-        bound=loss.upper_bound * METHODS[method](share, kl, n, delta, candidates, **options),
+        bound=per_replicate(top * bound),
         kind="certificate",
-        about=f"a random draw from {gaussian.about}",
-        _drawn_from=gaussian.about,
+        about=f"{'the majority vote of' if vote else 'a random draw from'} {subject.about}",
+        _drawn_from=None if vote else subject.about,
         method=method,
         loss=loss,
         train_loss=per_replicate(train_loss),
         kl=per_replicate(kl),
         n=n,
         delta=delta,
-        candidates=candidates,
-    )
-
-
-def certify_held_out(
-    posterior: Posterior, X: ArrayLike, y: ArrayLike, *, loss: Loss, delta: float = 0.05
-) -> Certificate:
-    """Return the test-set bound on the Bayes error of one fit, from rows that it never saw.
-
-    For 0-1 loss it is the exact binomial bound, and for a clipped loss the kl form of Hoeffding's.
-    The package's own fits are checked for having seen the rows.
-
-    Parameters
-    ----------
-    posterior : Posterior
-        Any fit whose ``predict`` returns a `Predictive`.
-    X : (..., n, d)
-        The held-out inputs. The rows must be independent.
-    y : (..., n)
-        Their targets.
-    loss : Loss
-        A loss with an upper bound, such as `ZeroOne` or `ClippedSquared`.
-    delta : float
-        The chance, over the draw of the rows, that the bound is allowed to fail.
-
-    Returns
-    -------
-    Certificate
-        The bound. Its ``train_loss`` is the error on these held-out rows, and its ``kl`` is 0.
-    """
-    check_bounded(loss)
-    delta, rows = checks.probability("delta", delta), Rows.of(X, y)
-    remedy = "Fit on one part of the rows, and test on the others."
-    check_unseen("The fit", posterior, rows, remedy)
-    error, n = bayes_error(posterior, X, y, loss=loss).value, rows.y.shape[-1]
-    warn_of_duplicates(rows)
-    if binary := isinstance(loss, ZeroOne):
-        bound = pac_bayes.binomial_bound(np.round(error * n), n, delta)
-    else:
-        share = np.minimum(error / loss.upper_bound, 1.0)
-        bound = loss.upper_bound * pac_bayes.kl_inverse(share, -np.log(delta) / n)
-    return Certificate(
-        bound=bound,
-        kind="certificate",
-        about="the averaged prediction",
-        _held_out=True,
-        method="binomial test-set" if binary else "Hoeffding test-set",
-        loss=loss,
-        train_loss=error,
-        kl=0.0,
-        n=n,
-        delta=delta,
+        candidates=subject.candidates,
     )

@@ -34,6 +34,11 @@ def check_unseen(what: str, source: object, rows: Rows, remedy: str, fixed: bool
         )
 
 
+def has_record(source: object) -> bool:
+    """Return whether ``source`` has a full record of the rows that it has seen."""
+    return 0 < len(_recorded(source)) == len(parts_of(source))
+
+
 def _recorded(source: object) -> list[Array]:
     return [part for part in parts_of(source) if len(part) == 2]
 

@@ -3,6 +3,7 @@
 Each bounds the true Gibbs loss with probability 1 - ``delta``, provided that the n rows are
 independent, the loss lies between 0 and 1, and the prior was chosen without those rows. If the
 prior is the best of several fixed ones, pass their number as ``candidates``. Arguments broadcast.
+`binomial_bound` and `betting_bound` are for one fixed predictor on held-out rows, and take no KL.
 """
 
 import numpy as np
@@ -12,10 +13,12 @@ from scipy.special import betainccinv, gammaincc, gammaln, xlog1py, xlogy
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.roots import find_roots
+from bayesridge.bounds.betting import betting_bound
 from bayesridge.errors import InputError
 
 __all__ = [
     "bernoulli_kl",
+    "betting_bound",
     "binomial_bound",
     "catoni_bound",
     "kl_bound",
@@ -24,6 +27,8 @@ __all__ = [
     "maurer_constant",
     "mcallester_bound",
     "quadratic_bound",
+    "split_kl_bound",
+    "tandem_bound",
 ]
 
 
@@ -294,6 +299,90 @@ def linear_form(train_loss: Array, complexity: Array, tradeoff: Array | float) -
 def best_tradeoff(train_loss: Array | float, complexity: Array | float) -> Array:
     """Return the tradeoff that minimises `linear_form`."""
     return np.asarray((1 + np.sqrt(1 + 2 * train_loss / np.maximum(complexity, 1e-300))) / 2)
+
+
+def tandem_bound(
+    tandem_loss: ArrayLike, kl: ArrayLike, n: ArrayLike, delta: ArrayLike, candidates: int = 1
+) -> PerReplicate:
+    """Return a bound on the majority vote's 0-1 error: 4 `kl_bound` of pairs of draws.
+
+    Let g be the share of the posterior that errs on a row. The vote errs only if g >= 1/2, so by
+    Markov's inequality its error is at most 4 E g^2. That g^2 is the chance that two independent
+    draws both err: a Gibbs loss of the posterior over pairs, whose KL from the prior over pairs is
+    2 kl (Masegosa et al. 2020).
+
+    Parameters
+    ----------
+    tandem_loss : float or array
+        The mean of g^2 over the training rows.
+    kl : float or array
+        KL(posterior || prior) in nats.
+    n : int or array
+        The number of independent rows.
+    delta : float or array
+        The chance that the bound is allowed to fail, strictly between 0 and 1.
+    candidates : int
+        The number of fixed priors from which this one was picked. It divides ``delta``.
+
+    Returns
+    -------
+    float or array
+        A bound on the vote's true error, at most 1, that holds with probability 1 - ``delta``.
+    """
+    pairs = checks.shares("tandem_loss", tandem_loss), 2 * _divergence("kl", kl)
+    return at_most_one(4 * kl_bound(*pairs, n, delta, candidates))
+
+
+def split_kl_bound(
+    train_loss: ArrayLike,
+    capped_loss: ArrayLike,
+    split: ArrayLike,
+    kl: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    candidates: int = 1,
+) -> PerReplicate:
+    """Return Wu and Seldin's split-kl bound, which gains when losses lie far below their limit.
+
+    A loss l is the sum of min(l, split) and of the rest. These lie in [0, split] and in
+    [0, 1 - split], so each, rescaled, has its `kl_bound` at delta / 2. Both then hold with
+    probability 1 - delta, and so does their sum.
+
+    Parameters
+    ----------
+    train_loss : float or array
+        The Gibbs loss on the training rows, between 0 and 1.
+    capped_loss : float or array
+        The same for the loss min(l, split).
+    split : float or array
+        A level strictly between 0 and 1, chosen without these rows.
+    kl : float or array
+        KL(posterior || prior) in nats.
+    n : int or array
+        The number of independent rows.
+    delta : float or array
+        The chance that the bound is allowed to fail, strictly between 0 and 1.
+    candidates : int
+        The number of fixed priors and splits from which this one was picked. It divides ``delta``.
+
+    Returns
+    -------
+    float or array
+        A bound on the true Gibbs loss, at most 1, that holds with probability 1 - ``delta``.
+    """
+    whole, low = checks.shares("train_loss", train_loss), checks.shares("capped_loss", capped_loss)
+    level = checks.shares("split", split)
+    if np.any(level % 1 == 0) or np.any(low > np.minimum(whole, level) + 1e-9):
+        raise InputError(
+            "split must lie strictly between 0 and 1, and capped_loss, the mean of "
+            "min(loss, split), cannot exceed it or train_loss."
+        )
+    half = check_deltas(delta) / 2
+    parts = (
+        width * kl_bound(np.clip(part / width, 0, 1), kl, n, half, candidates)
+        for part, width in ((low, level), (whole - low, 1 - level))
+    )
+    return at_most_one(np.asarray(sum(parts)))
 
 
 def binomial_bound(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> PerReplicate:

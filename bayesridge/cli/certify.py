@@ -1,5 +1,6 @@
 """The command ``bayesridge certify``."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -16,17 +17,21 @@ def certify(
     drop: options.Drop = None,
     missing_category: options.MissingCategory = False,
     task: Annotated[
-        str | None, Option(metavar="classes|regression", help="Default: classes for two values.")
+        str | None,
+        Option(metavar="classes|regression", help="Default: classes for words or two values."),
     ] = None,
     delta: Annotated[float, Option(help="The chance that the guarantee fails.")] = 0.05,
+    out: Annotated[
+        Path | None, Option(metavar="FIT.nc", help="Save the predictor and its certificate.")
+    ] = None,
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
     *,
     reading: options.Reading,
 ) -> None:
-    """Guarantee a linear predictor's error on new rows, with a PAC-Bayes certificate."""
-    check_outputs([report], [file])
+    """Fit a linear predictor, and guarantee its error on new rows."""
+    check_outputs([out, report], [file])
     table = reading.read(file)
     from bayesridge.workflows.certify_document import certificate_document
 
@@ -37,9 +42,14 @@ def certify(
         delta=delta,
         rng=seed,
         task=task,
+        method="betting",
         missing_category=missing_category,
     )
     notice(*result.notices)
+    if out is not None:
+        br.save(result.predictor, out)
     values = options.data_dict(result.rows, result.dropped_rows, result.encoding.features)
     document = certificate_document(result, f"{result.encoding.target} in {file.name}")
     publish(document, result.to_dict() | values | {"seed": seed}, as_json, report)
+    if out is not None:
+        notice(f"Wrote {out}, for bayesridge predict")

@@ -56,7 +56,7 @@ def fit(
 
 
 def predict(
-    posterior: Annotated[Path, Argument(metavar="FIT.nc", help="From fit --out, or save.")],
+    posterior: Annotated[Path, Argument(metavar="FIT.nc", help="From fit, certify or save.")],
     file: options.TableFile,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Instead of printing.")] = None,
     level: Level = 0.9,
@@ -64,7 +64,7 @@ def predict(
     *,
     reading: options.Reading,
 ) -> None:
-    """Predict every row of a table, as CSV: the mean, its interval, and a new observation's."""
+    """Predict every row of a table, as CSV: the mean with intervals, or the class."""
     from bayesridge.io.csv_file import csv_text, write_csv
     from bayesridge.tables.encode.describe import row_labels
     from bayesridge.tables.parse.read import read_file
@@ -74,12 +74,15 @@ def predict(
     fitted = br.load(posterior)
     table = read_file(file, encoding_of(fitted).wanted, **options.given(reading))
     result = br.predict_table(fitted, table, level=level)
+    if fitted.certificate is not None:
+        notice(fitted.certificate["sentence"])
     result = result.set_axis(row_labels(result.index)).reset_index()
     if out is not None:
         write_csv(result, out)
         notice(f"Wrote {out}")
     if as_json:
         values = options.data_dict(len(result), 0, fitted.features)
+        values |= {"certificate": fitted.certificate} if fitted.certificate else {}
         print_json(values | {"level": level, "predictions": result.to_dict("records")})
     elif out is None:
         sys.stdout.write(csv_text(result))

@@ -13,14 +13,21 @@ from bayesridge.io.migration import from_format_1
 from bayesridge.io.netcdf import check_seal, load_tree, write_dataset
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.learners.records import from_exact, to_exact
+from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior
-from bayesridge.posterior.records import Record, from_posterior, to_posterior
+from bayesridge.posterior.records import (
+    Record,
+    from_classifier,
+    from_posterior,
+    to_classifier,
+    to_posterior,
+)
 
 FORMAT_VERSION = 2
 _ATTRIBUTE = "bayesridge_posterior"
 
 
-def save(posterior: CoefficientPosterior, path: PathLike) -> None:
+def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> None:
     """Write a posterior over coefficients, with its names and preprocessing, whole or not at all.
 
     A posterior that keeps its training rows is saved with them, so that `loo`, `update` and the
@@ -28,15 +35,15 @@ def save(posterior: CoefficientPosterior, path: PathLike) -> None:
 
     Parameters
     ----------
-    posterior : CoefficientPosterior
-        The posterior to save.
+    posterior : CoefficientPosterior, or a linear classifier
+        The fit to save, with its ``certificate`` if it has one.
     path : str or path
         The netCDF file to write. Its folder must exist, and a file of that name is replaced
         unless it is read-only.
     """
     import xarray as xr
 
-    if not isinstance(posterior, CoefficientPosterior):
+    if not isinstance(posterior, CoefficientPosterior | LinearClassifier):
         raise InputError(
             f"save takes a posterior over coefficients and then a path, but got "
             f"{type(posterior).__name__}. Fit a linear regression model, or use from_draws."
@@ -51,9 +58,10 @@ def save(posterior: CoefficientPosterior, path: PathLike) -> None:
         return {"__array__": name}
 
     to_record: Any = from_exact if isinstance(posterior, ExactPosterior) else from_posterior
+    to_record = from_classifier if isinstance(posterior, LinearClassifier) else to_record
     # As text of its own, since its keys are the user's column names.
     encoding = posterior.encoding and json.dumps(posterior.encoding.to_dict())
-    record = to_record(posterior) | {"encoding": encoding}
+    record = to_record(posterior) | {"encoding": encoding, "certificate": posterior.certificate}
     content = json.dumps(record, default=set_aside, allow_nan=False)
     dataset = xr.Dataset(
         {k: ([f"{k}_{axis}" for axis in range(np.ndim(v))], v) for k, v in arrays.items()},
@@ -67,7 +75,7 @@ def save(posterior: CoefficientPosterior, path: PathLike) -> None:
     write_dataset(dataset, path, checksums)
 
 
-def load(path: PathLike) -> CoefficientPosterior:
+def load(path: PathLike) -> Any:
     """Read a posterior that `save` wrote, unless it is damaged. Nothing in the file is executed.
 
     Parameters
@@ -77,8 +85,8 @@ def load(path: PathLike) -> CoefficientPosterior:
 
     Returns
     -------
-    CoefficientPosterior
-        The posterior, with its names and its table's encoding, if it had one.
+    CoefficientPosterior, or a linear classifier
+        The fit, with its names, and its table's encoding and its certificate if it had them.
     """
     check_seal(path)
     tree = load_tree(path)
@@ -105,8 +113,10 @@ def load(path: PathLike) -> CoefficientPosterior:
     )
 
 
-def _from_record(record: Record) -> CoefficientPosterior:
-    posterior = to_exact(record) if "model" in record else to_posterior(record)
+def _from_record(record: Record) -> CoefficientPosterior | LinearClassifier:
+    read = to_exact if "model" in record else to_classifier if "classes" in record else to_posterior
+    posterior = read(record)
+    posterior.certificate = record.get("certificate")
     if record["encoding"] is not None:
         from bayesridge.tables.encode.design import Encoding
 

@@ -185,6 +185,21 @@ class GaussianProcessPosterior:
         return f"Posterior of {self.model} on {self._root.shape[-1]} rows{replicates}"
 
 
+def divergence(posterior: GaussianProcessPosterior) -> Array:
+    """Return KL(posterior || prior) between the two processes, in nats.
+
+    Given f at the training inputs the two agree, so this is the KL between two Gaussians there
+    (Seeger 2002). With a = A^-1 y it is (log det(A / s2) - n + s2 tr A^-1 + y'a - s2 a'a) / 2.
+    """
+    root, white, noise = posterior._root, posterior._residual, posterior._noise
+    n = root.shape[-1]
+    inverse = _solve(root, np.eye(n))
+    volume = np.log(np.diagonal(root, axis1=-2, axis2=-1) ** 2 / noise).sum(axis=-1)
+    spread = noise * squared_norm(inverse).sum(axis=-1) - n
+    size = squared_norm(white) - noise * squared_norm(vecmat(white, inverse))
+    return np.asarray(np.maximum(volume + spread + size, 0.0) / 2)
+
+
 @partial(np.vectorize, signature="(n,n)->(n,n)")
 def _cholesky(matrix: Array) -> Array:
     root, failed = linalg.lapack.dpotrf(matrix, lower=True)

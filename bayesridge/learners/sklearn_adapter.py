@@ -146,3 +146,8 @@ def _call(method: Callable[..., Any], *data: ArrayLike) -> Any:
 def estimator_of(fit: SklearnFit) -> Any:
     """Return the scikit-learn estimator itself."""
     return fit._fitted
+
+
+def posterior_in(estimator: Any) -> Any:
+    """Return the posterior of a `BayesRidgeRegressor`, also at the end of a pipeline, or None."""
+    return getattr(_unwrapped(estimator)[1], "_posterior", None)

@@ -1,6 +1,7 @@
 """Rules that give each class a score and pick the highest, whether fitted or known."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -110,7 +111,12 @@ class LinearClassifier(Classifier):
     ----------
     mean : (p,) for two classes, or (K, p)
         The coefficients, the intercept first. With two classes they favour ``classes[1]``.
+    encoding, certificate : optional
+        As for a `CoefficientPosterior`, if it came from `certify_table`.
     """
+
+    encoding: Any = None
+    certificate: dict[str, Any] | None = None
 
     def __init__(self, classes: Array, columns: Columns, seen: Provenance, mean: Array) -> None:
         super().__init__(classes, columns, seen)
@@ -120,6 +126,11 @@ class LinearClassifier(Classifier):
     def names(self) -> tuple[str, ...]:
         """The names of the coefficients, the intercept first."""
         return self._columns.names
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the columns that it takes, which leave out an intercept."""
+        return self._columns.features
 
     def _scores(self, X: Array) -> Array:
         scores: Array = self._columns.design(X) @ self.mean.T

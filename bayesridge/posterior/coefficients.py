@@ -46,10 +46,13 @@ class CoefficientPosterior(ABC):
         How an observation arises from its score: Gaussian, or one of `bayesridge.likelihoods`.
     encoding : optional
         How a table's columns become the features, if the posterior came from `fit_table`.
+    certificate : dict, optional
+        Its guarantee as plain values, if it is the predictor of `certify_table`.
     """
 
     likelihood: Likelihood = GAUSSIAN
     encoding: Any = None
+    certificate: dict[str, Any] | None = None
     _tempering = 1.0
     _rows: Rows | None = None
 

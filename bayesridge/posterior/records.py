@@ -2,9 +2,12 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import from_parts, parts_of
 from bayesridge._linalg.root import Root
+from bayesridge.posterior.classifier import LinearClassifier, LogLinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, PointEstimate
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods.kinds import LIKELIHOODS
@@ -65,6 +68,22 @@ def to_posterior(record: Record) -> CoefficientPosterior:
         about=record["description"],
         likelihood=likelihood,
     )
+
+
+def from_classifier(classifier: LinearClassifier) -> Record:
+    return {
+        "kind": "log_linear" if isinstance(classifier, LogLinearClassifier) else "linear",
+        "classes": classifier.classes.tolist(),
+        "columns": vars(classifier._columns),
+        "provenance": parts_of(classifier),
+        "mean": classifier.mean,
+    }
+
+
+def to_classifier(record: Record) -> LinearClassifier:
+    kind = LogLinearClassifier if record["kind"] == "log_linear" else LinearClassifier
+    known = _to_columns(record["columns"]), from_parts(record["provenance"])
+    return kind(np.array(record["classes"]), *known, record["mean"])
 
 
 def from_prior(prior: Prior) -> Record:

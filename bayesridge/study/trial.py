@@ -15,6 +15,7 @@ from bayesridge.bounds.certificate import Certificate, certify
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.bias_variance import BiasVariance, bias_variance
 from bayesridge.evaluate.prediction_error import gibbs_error
+from bayesridge.kernels import Kernel
 from bayesridge.learners.adapter import fit_seeded, predict, probability, traits_of
 from bayesridge.learners.sklearn_adapter import SklearnFit
 from bayesridge.losses import Log, Logistic, ZeroOne
@@ -174,8 +175,11 @@ class Trial:
     @cached_property
     def certificate(self) -> Certificate:
         """The kl certificate against the learner's own prior, which it chose before any data."""
-        prior = getattr(traits_of(self.learner).closed_form or self.learner, "prior", None)
-        need(isinstance(prior, Prior | list | tuple), "the learner states no Gaussian prior")
+        model = traits_of(self.learner).closed_form or self.learner
+        prior = getattr(model, "prior", getattr(model, "kernel", None))
+        need(
+            isinstance(prior, Prior | Kernel | list | tuple), "the learner states no Gaussian prior"
+        )
         terms: Any = {"prior": prior, "loss": self.loss, "delta": 1 - self.level}
         return certify(self.fitted, self.sample.X, self.sample.y, **terms)
 
@@ -183,7 +187,8 @@ class Trial:
     def certificate_gap(self) -> Any:
         """The certificate less the Gibbs test error of the Gaussian that it is about."""
         bound, sample = self.certificate.bound, self.sample
-        error = gibbs_error(self.fitted.gaussian(), sample.X_test, sample.y_test, loss=self.loss)
+        gaussian = self.fitted.gaussian() if hasattr(self.fitted, "gaussian") else self.fitted
+        error = gibbs_error(gaussian, sample.X_test, sample.y_test, loss=self.loss)
         return bound - error.value
 
     def need_spread(self) -> None:

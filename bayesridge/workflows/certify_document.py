@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from bayesridge._base.text import show, show_upper
+from bayesridge.bounds.certificate import Certificate
+from bayesridge.losses import ZeroOne
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.workflows.certify import TableCertificate
 
@@ -11,29 +13,44 @@ if TYPE_CHECKING:
 
 
 def certificate_document(result: TableCertificate, title: str) -> Document:
-    found, test_set = result.certificate, result.test_set
-    guess = "mean" if result.positive is None else "commonest label"
-    baseline = f"Always predicting the {guess} had an error of {show(result.baseline_error, 3)}"
+    found = result.test_set
+    classes = isinstance(found.loss, ZeroOne)
+    error = f"{100 * result.baseline_error:.3g}%" if classes else show(result.baseline_error)
+    guess = "commonest label" if classes else "mean"
+    baseline = f"Always predicting the {guess} had an error of {error}"
     if found.vacuous:
         meaning = "This is vacuous: the loss cannot be larger. More rows would be needed."
     elif found.bound >= result.baseline_error or (result.positive and found.bound >= 0.5):
         meaning = f"{baseline}, so this does not show that anything was learnt."
     else:
         meaning = f"{baseline}."
-    rows = [
-        [label, show_upper(one.bound), show(one.train_loss), show(one.kl, 3), str(one.n)]
-        for label, one in (
-            ("PAC-Bayes, for a draw from the posterior", found),
-            ("Test set, for the first half's predictor", test_set),
-        )
+    conclusion = [
+        result.guarantee,
+        meaning,
+        f"The predictor was fitted on {result.rows - found.n} rows and tested on the other "
+        f"{found.n}. --out saves it; a refit on all the rows would have no guarantee.",
     ]
     note = (
-        "Each holds separately at this confidence, if the rows are independent. "
-        "Picking the best of several seeds or column sets voids both."
+        "The rows must be independent. Picking the best of several seeds or column sets voids it."
     )
+    if result.posterior is not None:
+        conclusion.append(f"The PAC-Bayes bound is about another predictor. {result.sentence}")
+        note = (
+            "Each holds separately at this confidence, if the rows are independent. "
+            "Picking the best of several seeds or column sets voids both."
+        )
+    rows = [
+        [label, show_upper(one.bound), show(one.train_loss), show(one.kl, 3), str(one.n)]
+        for label, one in _bounds(result).items()
+    ]
     table = Table("Bounds", ["", "bound", "observed", "KL", "n"], rows, note)
     picture = Picture("The bounds beside the observed errors", lambda: _draw(result))
-    return Document(title, [result.sentence, meaning], [table], [picture])
+    return Document(title, conclusion, [table], [picture])
+
+
+def _bounds(result: TableCertificate) -> dict[str, Certificate]:
+    drawn = {} if result.posterior is None else {"PAC-Bayes, for a random draw": result.certificate}
+    return {"Test set, for the fixed predictor": result.test_set} | drawn
 
 
 def _draw(result: TableCertificate) -> "Figure":
@@ -41,5 +58,5 @@ def _draw(result: TableCertificate) -> "Figure":
     from bayesridge.plots.style import panels
 
     figure, (ax,) = panels(1, height=2.4)
-    bounds({"PAC-Bayes": result.certificate, "test set": result.test_set}, ax=ax)
+    bounds(_bounds(result), ax=ax)
     return figure

@@ -12,6 +12,7 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.text import show
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.conjugate import ConjugatePosterior
+from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
 from bayesridge.tables.encode.describe import name_rows, row_labels
 from bayesridge.tables.encode.design import Encoding, make_design
@@ -157,7 +158,7 @@ def _warn_of_leverage(leverages: Array, index: pd.Index) -> None:
 
 
 def predict_table(
-    posterior: CoefficientPosterior, table: Table, *, level: float = 0.9
+    posterior: CoefficientPosterior | LinearClassifier, table: Table, *, level: float = 0.9
 ) -> pd.DataFrame:
     """Predict every row of a table, with intervals for the mean and for a new observation.
 
@@ -166,8 +167,8 @@ def predict_table(
 
     Parameters
     ----------
-    posterior : CoefficientPosterior
-        The posterior of one data set, such as ``fit_table(...).posterior``.
+    posterior : CoefficientPosterior, or a linear classifier
+        The fit of one data set: ``fit_table(...).posterior`` or ``certify_table(...).predictor``.
     table : DataFrame or path
         The rows to predict. Columns are matched by name, and other columns are ignored. A file is
         read as the fit's own file was, which `read_table` alone cannot do.
@@ -179,29 +180,42 @@ def predict_table(
     DataFrame
         A row for every row of ``table``. The columns are ``mean``, its interval ``mean_lower`` to
         ``mean_upper``, the interval ``lower`` to ``upper`` for a new observation (NaN if the
-        posterior has no noise level), and a ``note``.
+        posterior has no noise level), and a ``note``. A certified predictor has no intervals, and a
+        classifier has the columns ``class`` and ``note``.
     """
     checks.probability("level", level)
     encoded = encoding_of(posterior).apply(table)
     for sentence in encoded.notices:
         warn(sentence)
-    names = ["mean", "mean_lower", "mean_upper", "lower", "upper"]
-    values = np.full((len(encoded.X), len(names)), np.nan)
-    if encoded.complete.any():
-        predictive = posterior.predict(encoded.X.to_numpy()[encoded.complete])
-        parts: list[Array] = [predictive.mean, *predictive.interval(level, noise=False)]
-        parts += () if predictive.noise_variance is None else predictive.interval(level)
-        values[encoded.complete, : len(parts)] = np.column_stack(parts)
+    rows = encoded.X.to_numpy()[encoded.complete]
+    if isinstance(posterior, LinearClassifier):
+        labels = np.full(len(encoded.X), None)
+        labels[encoded.complete] = posterior.classify(rows).tolist() if len(rows) else []
+        result = pd.DataFrame({"class": pd.array(labels.tolist())}, index=encoded.X.index)
+    else:
+        names = ["mean", "mean_lower", "mean_upper", "lower", "upper"]
+        values = np.full((len(encoded.X), len(names)), np.nan)
+        if len(rows):
+            parts = _with_intervals(posterior, rows, level)
+            values[encoded.complete, : len(parts)] = np.column_stack(parts)
+        result = pd.DataFrame(values, index=encoded.X.index, columns=names)
     notes = {
         "missing cell": ~encoded.complete,
         "unseen category, predicted as the baseline": encoded.unseen,
         "far outside the training range": _far_outside(posterior, encoded.X),
     }
-    result = pd.DataFrame(values, index=encoded.X.index, columns=names)
     return result.assign(note=np.select(list(notes.values()), list(notes), ""))
 
 
-def _far_outside(posterior: CoefficientPosterior, X: pd.DataFrame) -> Array:
+def _with_intervals(posterior: CoefficientPosterior, rows: Array, level: float) -> list[Array]:
+    predictive = posterior.predict(rows)
+    if posterior.certificate is not None:
+        return [predictive.mean]
+    observed = () if predictive.noise_variance is None else predictive.interval(level)
+    return [predictive.mean, *predictive.interval(level, noise=False), *observed]
+
+
+def _far_outside(posterior: object, X: pd.DataFrame) -> Array:
     """Return which rows lie so far from the training rows that their unit is in doubt, and warn."""
     rows = training_rows(posterior)
     if rows is None or len(rows.X) < _FEW_ROWS:
@@ -217,8 +231,9 @@ def _far_outside(posterior: CoefficientPosterior, X: pd.DataFrame) -> Array:
     return np.asarray(far.any(axis=1))
 
 
-def encoding_of(posterior: CoefficientPosterior) -> Encoding:
+def encoding_of(posterior: CoefficientPosterior | LinearClassifier) -> Encoding:
     """Return a posterior's encoding, or else one with a column of numbers for each feature."""
-    if not isinstance(posterior, CoefficientPosterior) or posterior.mean.ndim > 1:
+    single = isinstance(posterior, CoefficientPosterior) and posterior.mean.ndim == 1
+    if not (single or isinstance(posterior, LinearClassifier)):
         raise InputError("Pass one data set's posterior over coefficients, such as fit.posterior.")
     return posterior.encoding or Encoding("", dict.fromkeys(posterior.features), {})

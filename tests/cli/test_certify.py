@@ -80,7 +80,7 @@ def test_more_columns_than_rows(run, rng, labels):
 def test_bad_tables(run, table):
     for bad, message in (
         (table[:9], "at least 10 rows"),
-        (table.assign(y=list("abcd") * 50), "4 classes"),
+        (table.assign(y=[f"id {i}" for i in range(200)]), "100 classes in 100 rows"),
         (table.assign(y=np.nan), "complete rows"),
         (table.assign(y=table.y * 1e100), "Rescale the target"),
     ):

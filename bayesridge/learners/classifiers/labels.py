@@ -43,7 +43,7 @@ class Labelled:
                 f"X has shape {design.shape}, but a classifier fits one data set, (rows, columns). "
                 "Loop over the replicates."
             )
-        _check_labels(labels, len(design))
+        check_labels(labels, len(design))
         check_rows(X=index_of(X, -2), y=rows_of(labels))
         classes, index = np.unique(np.ravel(labels), return_inverse=True)
         if len(classes) < 2:
@@ -63,7 +63,7 @@ class Labelled:
         return self.classes, self.columns, provenance_of(rows)
 
 
-def _check_labels(labels: ArrayLike, n: int) -> None:
+def check_labels(labels: ArrayLike, n: int) -> None:
     # As objects, because NumPy would turn a NaN or a number among text into text.
     values = np.asarray(labels, dtype=object)
     if values.shape not in ((n,), (n, 1)):

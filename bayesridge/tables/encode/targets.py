@@ -1,6 +1,5 @@
-"""A target column as numbers or as two classes, decided from some of the rows only."""
+"""A target column as numbers or as classes, decided from some of the rows only."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,30 +14,46 @@ TASKS = ("classes", "regression")
 
 # Up to this many whole numbers could be the labels of classes, such as digits or letters.
 _MOST_LABELS = 30
+_MOST_CLASSES = 100
 
 
 class Target(NamedTuple):
-    """A target as numbers, or as +1 for ``positive`` and else -1. ``y`` is NaN where missing."""
+    """A target as numbers, or as positions among its ``classes``. It is NaN where it is missing.
+
+    Of two classes, any other value counts as the first. Of more, it has the position -1.
+    """
 
     y: Array
-    positive: str | None
+    classes: Array | None
     notices: list[str]
+
+    @property
+    def positive(self) -> str | None:
+        """The second of two classes, as text."""
+        if self.classes is None or len(self.classes) > 2:
+            return None
+        return str(last) if isinstance(last := self.classes[1], str) else f"{last:.15g}"
+
+
+def is_regression(column: pd.Series, task: str | None) -> bool:
+    """Return whether these rows hold a quantity: by the task, or by more than two numbers."""
+    if task == "classes" or not roles.holds_numbers(column):
+        return False
+    return task == "regression" or pd.Series(roles.as_numbers(column)).nunique() > 2
 
 
 def read_target(column: pd.Series, deciding: Array, task: str | None) -> Target:
-    """Read a column for a task, or else as two classes if the ``deciding`` rows hold at most two.
-
-    Otherwise it must hold numbers.
-    """
+    """Read a column as a quantity or as classes, as the task or else the ``deciding`` rows say."""
     name = column.name
+    if is_regression(column[deciding], task):
+        column = pd.Series(roles.as_numbers(column))
+        return Target(column.to_numpy(), None, [] if task else _if_labels(name, column))
     if roles.holds_numbers(column[deciding]):
         column = pd.Series(roles.as_numbers(column))
-        if task == "classes":
-            _check_two(name, [f"{value:.15g}" for value in np.unique(column.dropna())])
-        if task == "regression" or column[deciding].nunique() > 2:
-            return Target(column.to_numpy(), None, [] if task else _if_labels(name, column))
-        values = np.unique(column[deciding].dropna())
-        positive, chosen, known = f"{values[-1]:.15g}", column == values[-1], column.isin(values)
+        classes = np.unique(column[deciding].dropna())
+        codes = pd.Index(classes).get_indexer(column)
+        whole = not (classes % 1).any() and np.abs(classes).max() < 2**53
+        classes = classes.astype(int) if whole else classes
     elif task == "regression":
         raise InputError(
             f"The target {name!r} holds words, so it cannot be regressed on. "
@@ -47,18 +62,28 @@ def read_target(column: pd.Series, deciding: Array, task: str | None) -> Target:
     else:
         # As plain values, so that the positive class does not depend on a declared order.
         column = column.astype(object)
-        _check_two(name, categories.find_levels(column if task else column[deciding]))
         levels = categories.find_levels(column[deciding])
-        codes = categories.find_codes(column, levels)
-        positive, chosen, known = levels[-1], codes == len(levels) - 1, codes >= 0
-    missing = column.isna().to_numpy()
-    notices = []
-    if others := int((~np.asarray(known) & ~missing).sum()):
-        notices.append(
-            f"Rows whose {name!r} has a value that the first half lacks: {others}. "
-            f"They count as not {positive}. If it is a quantity, set task (--task) to regression."
+        classes, codes = np.array(levels), categories.find_codes(column, levels)
+    if len(classes) > max(min(_MOST_CLASSES, column[deciding].count() // 2), 2):
+        raise InputError(
+            f"The target {name!r} has {len(classes)} classes in {column[deciding].count()} rows, "
+            f"such as {classes[:3].tolist()}. Merge them into fewer, at most {_MOST_CLASSES}, or "
+            "treat it as a quantity."
         )
-    return Target(np.where(missing, np.nan, np.where(chosen, 1.0, -1.0)), positive, notices)
+    missing, notices = column.isna().to_numpy(), list[str]()
+    others = int(((codes < 0) & ~missing).sum())
+    if len(classes) <= 2:
+        codes = codes == len(classes) - 1
+        classes = classes if len(classes) == 2 else np.array([f"not {classes[0]}", f"{classes[0]}"])
+    found = Target(np.where(missing, np.nan, codes), classes, notices)
+    if others:
+        counted = "errors." if found.positive is None else f"not {found.positive}."
+        notices.append(
+            f"Rows whose {name!r} has a value that the first half lacks: {others}. They count as "
+            + counted
+            + " If it is a quantity, set task (--task) to regression." * (task is None)
+        )
+    return found
 
 
 def with_two_classes(table: pd.DataFrame, target: str) -> tuple[pd.DataFrame, str]:
@@ -68,18 +93,15 @@ def with_two_classes(table: pd.DataFrame, target: str) -> tuple[pd.DataFrame, st
         raise InputError(
             f"The target {name!r} does not hold two classes. Choose another (--target)."
         )
-    y, positive, _ = read_target(table[name], np.ones(len(table), bool), "classes")
-    coded = table.copy()
-    coded[name] = (y + 1) / 2
-    return coded, f"Probabilities are those of {name!r} being {positive}."
-
-
-def _check_two(name: object, classes: Sequence[str]) -> None:
-    if len(classes) > 2:
+    found = read_target(table[name], np.ones(len(table), bool), "classes")
+    if found.classes is not None and len(found.classes) > 2:
         raise InputError(
-            f"The target {name!r} has {len(classes)} classes, such as {list(classes[:3])}. "
-            "Merge the classes into two, or treat it as a quantity."
+            f"The target {name!r} has {len(found.classes)} classes, such as "
+            f"{found.classes[:3].tolist()}. Merge the classes into two, or treat it as a quantity."
         )
+    coded = table.copy()
+    coded[name] = found.y
+    return coded, f"Probabilities are those of {name!r} being {found.positive}."
 
 
 def _if_labels(name: object, column: pd.Series) -> list[str]:
@@ -89,5 +111,5 @@ def _if_labels(name: object, column: pd.Series) -> list[str]:
     return [
         f"The target {name!r} holds {len(values)} whole numbers, and is regressed on as a "
         "quantity. If it is one, set task (--task) to regression. If they are labels, this bound "
-        "says nothing about misclassification: merge them into two classes."
+        "says nothing about misclassification: set task to classes."
     ]

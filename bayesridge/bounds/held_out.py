@@ -1,0 +1,209 @@
+"""Certificates for one fixed predictor of any kind, from rows that it never saw."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesridge._base import checks
+from bayesridge._base.arrays import Array, Seed, per_replicate
+from bayesridge._base.data import Rows, values_for_rows
+from bayesridge._base.labels import check_rows, index_of, rows_of
+from bayesridge.bounds import pac_bayes
+from bayesridge.bounds.bound import check_bounded
+from bayesridge.bounds.certificate import Certificate
+from bayesridge.bounds.independence import check_unseen, has_record, warn_of_duplicates
+from bayesridge.errors import InputError, field
+from bayesridge.evaluate.prediction_error import bayes_error, mean_loss
+from bayesridge.learners.classifiers.labels import check_labels
+from bayesridge.learners.sklearn_adapter import posterior_in
+from bayesridge.losses import Loss, ZeroOne
+from bayesridge.posterior.classifier import Classifier
+from bayesridge.posterior.predictive import GaussianPredictive, Predictive
+
+
+def certify_held_out(
+    posterior: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: Loss,
+    delta: float = 0.05,
+    method: Literal["betting"] | None = None,
+    rng: Seed = 0,
+) -> Certificate:
+    """Return a bound on the true error of one fixed predictor, from rows that it never saw.
+
+    The package's own fits are checked for having seen the rows. For any other predictor that rests
+    on you, and the result says so.
+
+    Parameters
+    ----------
+    posterior : Posterior, classifier, scikit-learn estimator or function
+        What predicts. A posterior is judged by its averaged prediction, and a fitted estimator or
+        pipeline by its ``predict``. A function takes X, and returns a number or a label for each
+        row, from that row alone. For the labels -1 and +1 it may return a score, whose sign counts.
+    X : (..., n, d)
+        The held-out inputs, whose rows must be independent. An estimator or a function gets them as
+        they are, so they may be a frame with text and gaps.
+    y : (..., n)
+        Their targets. For 0-1 loss they may be the labels of any number of classes.
+    loss : Loss
+        A loss with an upper bound, such as `ZeroOne` or `ClippedSquared`.
+    delta : float
+        The chance, over the draw of the rows, that the bound is allowed to fail.
+    method : "betting", optional
+        `pac_bayes.betting_bound`, which is tighter for a clipped loss. By default the bound is the
+        exact binomial one for 0-1 loss, and otherwise the kl form of Hoeffding's.
+    rng : int or Generator
+        The seed that shuffles the rows for betting, since they may be sorted. Fix it beforehand.
+
+    Returns
+    -------
+    Certificate
+        The bound. Its ``train_loss`` is the error on these held-out rows, and its ``kl`` is 0.
+
+    Examples
+    --------
+    >>> guess = lambda X: ["odd" if x % 2 else "even" for (x,) in X]
+    >>> found = certify_held_out(guess, [[1], [2], [3]], ["odd", "even", "odd"], loss=ZeroOne())
+    >>> round(found.bound, 3), found.assumes_unseen
+    (0.632, True)
+    """
+    check_bounded(loss)
+    delta = checks.probability("delta", delta)
+    if method is not None:
+        checks.choice("method", method, ["betting"])
+    losses, about = _losses(posterior, X, y, loss)
+    ours = posterior_in(posterior) or posterior
+    rows = _as_rows(ours, X, y)
+    if rows is not None:
+        remedy = "Fit on one part of the rows, and test on the others."
+        check_unseen("The fit", ours, rows, remedy)
+        warn_of_duplicates(rows)
+    # A pipeline's other steps, and a search, keep no record of their rows.
+    checked = rows is not None and has_record(ours) and not hasattr(posterior, "get_params")
+    return from_losses(losses, loss, delta, method, rng, about, assumes_unseen=not checked)
+
+
+def from_losses(
+    losses: Array,
+    loss: Loss,
+    delta: float,
+    method: str | None,
+    rng: Seed,
+    about: str,
+    assumes_unseen: bool = False,
+) -> Certificate:
+    """Return the certificate that a predictor's losses (..., n) on held-out rows give."""
+    n, shares = losses.shape[-1], np.clip(losses / loss.upper_bound, 0.0, 1.0)
+    if method == "betting":
+        bound = pac_bayes.betting_bound(shares[..., checks.generator(rng).permutation(n)], delta)
+    elif isinstance(loss, ZeroOne):
+        method, bound = "binomial", pac_bayes.binomial_bound(shares.sum(axis=-1), n, delta)
+    else:
+        method, bound = "Hoeffding", pac_bayes.kl_inverse(shares.mean(axis=-1), -np.log(delta) / n)
+    return Certificate(
+        bound=loss.upper_bound * bound,
+        kind="certificate",
+        about=about,
+        _held_out=True,
+        method=f"{method} test-set",
+        loss=loss,
+        train_loss=per_replicate(losses.mean(axis=-1)),
+        kl=0.0,
+        n=n,
+        delta=delta,
+        assumes_unseen=assumes_unseen,
+    )
+
+
+def _as_rows(predictor: Any, X: Any, y: Any) -> Rows | None:
+    """Return the rows as their fingerprints were taken, or None unless X holds only numbers."""
+    labels = np.asarray(y)
+    if isinstance(predictor, Classifier) and not _takes_signs(predictor, labels):
+        matches = labels.reshape(-1, 1) == predictor.classes
+        y = np.where(matches.any(axis=1), 2.0 * matches.argmax(axis=1) - 1, -3.0)
+    elif labels.dtype.kind not in "biuf" and not has_record(predictor):
+        y = np.unique(labels, return_inverse=True)[1]
+    with suppress(InputError):
+        return Rows.of(X, y)
+    return None
+
+
+def _takes_signs(classifier: Classifier, y: Array) -> bool:
+    """Return whether y stands for two classes by -1 and +1, whatever their own labels are."""
+    given, own = set(y.ravel().tolist()), set(classifier.classes.tolist())
+    return len(own) == 2 and given <= {-1, 1} and (own == {-1, 1} or not given <= own)
+
+
+def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, str]:
+    """Return the loss at each row, and what to call the predictor."""
+    counting, classes = isinstance(loss, ZeroOne), getattr(predictor, "classes_", None)
+    if (
+        isinstance(predictor, Classifier)
+        and counting
+        and not _takes_signs(predictor, np.asarray(y))
+    ):
+        return _mistakes(predictor.classify(X), X, y, predictor.classes), "the classifier"
+    found = _predictions(predictor, X)
+    if isinstance(found, Predictive):
+        fit = SimpleNamespace(predict=lambda X: found)
+        own = predictor if isinstance(predictor, Classifier) else fit
+        return bayes_error(own, X, y, loss=loss).per_row, "the averaged prediction"
+    about = f"the {type(predictor).__name__}" if hasattr(predictor, "predict") else "the function"
+    n = X.shape[0] if hasattr(X, "shape") else len(X)
+    if np.shape(found) not in ((n,), (n, 1)):
+        raise InputError(
+            f"The predictions have shape {np.shape(found)}, for {n} rows. Return one number or "
+            "label for each row; for probabilities, the label of the largest."
+        )
+    check_rows(X=index_of(X, 0), predictions=rows_of(found), y=rows_of(y))
+    if counting:
+        return _mistakes(found, X, y, classes), about
+    scores, targets = (
+        values_for_rows(values, (n,), None, name)
+        for name, values in {"The result of predict": found, "y": y}.items()
+    )
+    return mean_loss(loss.averaged, loss, GaussianPredictive(scores), targets).per_row, about
+
+
+def _predictions(predictor: Any, X: Any) -> Any:
+    predict: Callable[[Any], Any] | None = getattr(predictor, "predict", predictor)
+    if not callable(predict) or isinstance(predictor, type):
+        raise InputError(
+            f"Expected a fit, a fitted estimator or a function of X, but got "
+            f"{type(predictor).__name__}. Pass the result of learner.fit(X, y); for losses that "
+            "you already have, see br.pac_bayes."
+        )
+    try:
+        return predict(X)
+    except InputError:
+        raise
+    except ValueError as error:  # which is how scikit-learn says that it is not fitted, too
+        raise InputError(f"The predictor refused X: {error}") from error
+
+
+def _mistakes(found: Any, X: Any, y: Any, classes: Array | None) -> Array:
+    """Return 1 where a predicted label is wrong, unless it cannot be a label of y's kind."""
+    for name, values in {"y": y, "The prediction": found}.items():
+        with field(name):
+            check_labels(values, len(found))
+    check_rows(X=index_of(X, 0), y=rows_of(y))
+    guesses, truth = (np.asarray(values, dtype=object).ravel() for values in (found, y))
+    said, true = set(guesses if classes is None else classes.tolist()), set(truth)
+    numeric = not any(isinstance(value, str) for value in said)
+    fractions = numeric and any(value % 1 for value in said - true)
+    if classes is None and numeric and true <= {-1, 1} and min(said) < 0:
+        return np.asarray(guesses * truth <= 0, dtype=float)
+    recoded = len(said) == len(true) == 2 and said != true
+    if fractions or recoded or not said & true:
+        shown = [np.array(sorted(values)[:4]).tolist() for values in (said, true)]
+        raise InputError(
+            f"The predictor gives values such as {shown[0]}, but y has {shown[1]}. 0-1 loss "
+            "compares labels, so write both alike; turn probabilities into labels first."
+        )
+    return np.asarray(guesses != truth, dtype=float)

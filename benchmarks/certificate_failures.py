@@ -1,0 +1,143 @@
+"""How often each bound lies below the true error, over repeated data sets from known truths.
+
+True errors come from closed forms or quadrature. The exit status is 1 if a bound fails more often
+than delta, by over three standard errors.
+
+    python benchmarks/certificate_failures.py --runs 2000
+"""
+
+import argparse
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from harness import heading, row
+from scipy import stats
+
+import bayesridge as br
+
+DELTA, ZERO_ONE = 0.05, br.losses.ZeroOne()
+# Equally likely values of a standard normal input, for the true errors.
+GRID = stats.norm.ppf((np.arange(400) + 0.5) / 400)
+
+
+def clipped(mean, variance, level):
+    """Return E min(r^2, level) for r ~ N(mean, variance), from noncentral chi-squares."""
+    cut, shift = level / variance, mean**2 / variance + 1e-12
+    inside = stats.ncx2.cdf(cut, 3, shift) + shift * stats.ncx2.cdf(cut, 5, shift)
+    return variance * inside + level * stats.ncx2.sf(cut, 1, shift)
+
+
+def betting_on_coins(rng):
+    return br.pac_bayes.betting_bound(1.0 * (rng.random(200) < 0.3)), 0.3
+
+
+def betting_on_rare_losses(rng):
+    return br.pac_bayes.betting_bound(rng.beta(0.05, 2, 200)), 0.05 / 2.05
+
+
+def betting_on_sorted_rows(rng):
+    y, loss = np.sort(rng.exponential(size=300)), br.losses.ClippedSquared(9.0)
+    X = rng.normal(size=(300, 1))
+    found = br.certify_held_out(lambda X: 0 * X, X, y, loss=loss, method="betting", rng=rng)
+    return found.bound, 2 - 8 * np.exp(-3)
+
+
+def table_sorted_by_its_target(rng):
+    x = rng.normal(size=240)
+    table = pd.DataFrame({"x": x, "y": x + rng.normal(size=240)}).sort_values("y")
+    found = br.certify_table(table, "y", rng=rng, method="betting")
+    (level, slope), test_set = found.predictor.mean, found.test_set
+    return test_set.bound, clipped(level, 1 + (slope - 1) ** 2, test_set.loss.bound)
+
+
+def three_classes_sorted(rng):
+    means, labels = np.array([-1.5, 0, 1.5]), np.sort(rng.integers(3, size=300))
+    table = pd.DataFrame({"x": means[labels] + rng.normal(size=300), "y": labels})
+    found = br.certify_table(table, "y", rng=rng, task="classes", method="betting")
+    guesses = [found.predictor.classify((mean + GRID)[:, None]) for mean in means]
+    return found.test_set.bound, np.mean(np.array(guesses) != np.arange(3)[:, None])
+
+
+def tandem_at_the_edge(rng):
+    # On a tenth of the rows the posterior is split almost evenly, and the vote is just wrong.
+    hard = rng.random(5000) < 0.1
+    X, prior = np.c_[np.where(hard, -1e-6, 1), hard], br.Prior([1e-3, 1], [1, 0])
+    posterior = br.GaussianPosterior(prior.mean, prior.cov, prior=prior)
+    return br.certify(posterior, X, np.ones(5000), loss=ZERO_ONE, method="tandem").bound, 0.1
+
+
+def logistic(method):
+    def case(rng):
+        classes = br.likelihoods.Bernoulli()
+        X, y = br.Truth([4.0], likelihood=classes).simulate(2000, rng)
+        fit = br.GLM(br.Prior(4.0), classes).fit(X, y)
+        z, flips = fit.mean[0] / fit.sd[0], np.mean(1 / (1 + np.exp(4 * np.abs(GRID))))
+        right = z > 0 if method == "tandem" else stats.norm.cdf(z)
+        found = br.certify(fit, X, y, loss=ZERO_ONE, method=method)
+        return found.bound, right * flips + (1 - right) * (1 - flips)
+
+    return case
+
+
+def split_kl(prior, n):
+    def case(rng):
+        X, y = br.Truth([1.0], 1.0).simulate(n, rng)
+        fit, loss = br.KnownNoiseModel(prior, 1.0).fit(X, y), br.losses.ClippedSquared(16.0)
+        truth = clipped((fit.mean - 1) * GRID, 1 + (fit.sd * GRID) ** 2, 16).mean()
+        return br.certify(fit, X, y, loss=loss, method="split-kl").bound, truth
+
+    return case
+
+
+def gaussian_process(noise_sd, n):
+    def case(rng):
+        X, loss = rng.normal(size=(n, 1)), br.losses.ClippedSquared(1.0)
+        y = np.sin(2 * X[:, 0]) + 0.5 * rng.normal(size=n)
+        fit = br.GaussianProcess(br.kernels.RBF(0.7), noise_sd).fit(X, y)
+        at = fit.predict(GRID[:, None])
+        truth = clipped(at.mean - np.sin(2 * GRID), 0.25 + at.score_variance, 1.0).mean()
+        return br.certify(fit, X, y, loss=loss).bound, truth
+
+    return case
+
+
+CASES = {
+    "Betting, 200 coin flips": betting_on_coins,
+    "Betting, 200 rare large losses": betting_on_rare_losses,
+    "Betting, 300 rows sorted by the target": betting_on_sorted_rows,
+    "The command, regression, 240 sorted rows": table_sorted_by_its_target,
+    "The command, three classes, 300 sorted rows": three_classes_sorted,
+    "Tandem, a vote that is just wrong, 5,000 rows": tandem_at_the_edge,
+    "Tandem, logistic regression, 2,000 rows": logistic("tandem"),
+    "kl, logistic regression, 2,000 rows": logistic("kl"),
+    "Split-kl, 200 rows": split_kl(br.Prior(1.0), 200),
+    "Split-kl, a KL near 0, 20,000 rows": split_kl(br.Prior(1e-3, 1.0), 20_000),
+    "Gaussian process, 100 rows": gaussian_process(0.5, 100),
+    "Gaussian process, a KL near 0, 300 rows": gaussian_process(100.0, 300),
+}
+
+
+def measure(case, runs):
+    """Return the share of runs in which the bound fails, and its median ratio to the truth."""
+    # Repeated inputs are by design in one case.
+    with warnings.catch_warnings(action="ignore", category=br.BayesRidgeWarning):
+        bound, truth = np.array([case(np.random.default_rng(seed)) for seed in range(runs)]).T
+    return np.mean(bound < truth), np.median(bound / truth)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=2000)
+    runs, worst = parser.parse_args().runs, 0.0
+    heading("Bound and case", "Fails", "Median bound / true error")
+    for name, case in CASES.items():
+        rate, ratio = measure(case, runs)
+        row(name, f"{rate:.1%}", f"{ratio:.2f}")
+        worst = max(worst, rate)
+    return int(worst > DELTA + 3 * np.sqrt(DELTA * (1 - DELTA) / runs))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
