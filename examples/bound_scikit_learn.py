@@ -31,7 +31,9 @@ def main():
         *load_diabetes(return_X_y=True), train_size=1 / 3, random_state=0
     )
     boosted = GradientBoostingRegressor(max_depth=1, random_state=0).fit(X, y)
-    loss = br.losses.ClippedSquared(1000 * round(4 * np.var(y) / 1000))  # from the training rows alone
+    loss = br.losses.ClippedSquared(
+        1000 * round(4 * np.var(y) / 1000)
+    )  # from the training rows alone
     diabetes = {
         name: br.certify_held_out(boosted, X_test, y_test, loss=loss, method=method)
         for name, method in {"Hoeffding": None, "betting": "betting"}.items()

@@ -10,6 +10,7 @@ import pytest
 matplotlib.use("Agg")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SMALL = {
+    "bound_against_rows": {"sizes": [100, 300], "repeats": 1},
     "compare_posteriors": {"columns": 3},
     "funnel": {"forms": ["centred"], "draws": 200},
     "loo_and_evidence": {"draws": 100, "runs": 2, "mode": "FAST_COMPILE"},

@@ -16,6 +16,10 @@ def cells_of(results: Any, metric: str, *variables: str) -> Any:
         raise InputError(f"Pass the Dataset that run_study returned, not {type(results).__name__}.")
     if lost := [axis for axis in CELL if axis not in results.coords]:
         raise InputError(f"The results have lost {lost[0]}. Select from them without drop=True.")
+    if results.sizes.get("replicate", np.inf) < results.attrs.get("replicates", 0):
+        raise InputError(
+            "The means are over all the replicates, whichever you select. Run the study with fewer."
+        )
     checks.choice("metric", metric, np.atleast_1d(results["metric"]).tolist())
     whole = results[list(variables)].expand_dims(
         [axis for axis in CELL if axis not in results.dims]

@@ -1,7 +1,7 @@
 """The command ``bayesridge study``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -31,7 +31,7 @@ def study(
 
     checks.choice("--figures", figures, ("png", "pdf", "svg"))
     arguments, sources = read_with_sources(spec)
-    _check_files(out, arguments["metrics"], figures, report, sources)
+    _check_files(out, arguments, figures, report, sources)
     arguments.update(jobs=jobs, scheduler=scheduler, memory_mb=memory_mb)
     with progress_bar() as progress:
         results = br.run_study(**arguments, out=out, progress=progress)
@@ -51,15 +51,17 @@ def study(
 
 
 def _check_files(
-    out: Path, metrics: object, suffix: str, report: Path | None, sources: list[Path]
+    out: Path, arguments: dict[str, Any], suffix: str, report: Path | None, sources: list[Path]
 ) -> None:
     """Check before any work that nothing to be written replaces an input or the study's files."""
     from bayesridge.study.document import MAP
     from bayesridge.study.metrics import BOUND, METRICS
     from bayesridge.study.store import CHUNKS, LOCK, MANIFEST, RESULTS, SUMMARY
+    from bayesridge.study.sweeps import swept_in
 
-    asked = metrics if isinstance(metrics, list) else [metrics]
-    names = [name for name in (*METRICS, BOUND) if name in asked]
+    asked = metrics if isinstance(metrics := arguments["metrics"], list) else [metrics]
+    against = ["", *(f"_{setting}" for setting in swept_in(arguments["learners"]))]
+    names = [name + x for name in (*METRICS, BOUND) if name in asked for x in against]
     figures = [out / f"{name}{end}.{suffix}" for name in names for end in ("", MAP)]
     kept = [out, out / MANIFEST, out / LOCK, out / CHUNKS, *(out / CHUNKS).glob("*.npz")]
     check_distinct([out / RESULTS, out / SUMMARY, *figures, report], [*sources, *kept])

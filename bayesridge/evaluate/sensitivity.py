@@ -27,7 +27,7 @@ from bayesridge.posterior.coefficients import (
     given_features,
     training_rows,
 )
-from bayesridge.posterior.draws import LOG_PRIOR, Draws, model_of
+from bayesridge.posterior.draws import LOG_PRIOR, Draws, equally_weighted, model_of
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.posterior.weights import LOG_WEIGHT
@@ -39,7 +39,7 @@ _WIDE = np.geomspace(0.01, 100, 81)
 # Reweighting, and a Gaussian approximation, hold only near the prior that was used.
 _NEAR = np.geomspace(2**-0.5, 2**0.5, 21)
 _FEWEST_EFFECTIVE = 100
-_APPROXIMATE = "The p-value takes the likelihood for Gaussian in the coefficients."
+_APPROXIMATE = "The p-value comes from the posterior's moments, and can miss a conflict."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +52,7 @@ class Sensitivity:
         The fit that was examined.
     shift : (..., p)
         The derivative of each posterior mean by the log of the prior's power, in posterior sds. A
-        prior with 10% more precision moves the mean by about a tenth of it.
+        prior raised to the power 1.1 moves the mean by about a tenth of it.
     se : (..., p)
         The Monte Carlo error of ``shift``, which is 0 for a closed form.
     conflict : float or (...)
@@ -117,7 +117,8 @@ def prior_sensitivity(
         if not isinstance(posterior, GaussianPosterior):
             raise InputError(
                 "prior_sensitivity takes the fit of a conjugate model, a HierarchicalModel or a "
-                f"GLM, or draws, but got {type(posterior).__name__}. Of a table, pass .posterior."
+                f"GLM, or draws, but got {type(posterior).__name__}. For a trace pass "
+                "from_draws(trace), and for a table's fit its .posterior."
             )
         # With Gaussian noise, the attribute is only a prior to certify against.
         own = None if posterior.likelihood == GAUSSIAN else posterior.prior
@@ -164,18 +165,27 @@ def _normal(posterior: CoefficientPosterior, prior: object) -> tuple[Normal, sli
     return as_normal(prior, columns), slice(-len(covered), None)
 
 
-def _gaussian_test(posterior: CoefficientPosterior, prior: Prior, noise: float) -> PerReplicate:
+def _gaussian_test(posterior: CoefficientPosterior, prior: Prior, slack: float) -> PerReplicate:
     """Return the conflict's p-value from the posterior's moments, as if it were conjugate.
 
     In the prior's white coordinates, a direction with posterior variance c has a posterior mean of
-    prior predictive variance 1 - c. Where that is below ``noise``, the data say nothing.
+    prior predictive variance 1 - c. ``slack`` is how far c may be off, as a share of itself.
     """
     (mean, root), part = _normal(posterior, prior)
     centre = root.whiten((posterior.mean[..., part] - mean)[..., None, :])
     variances, axes = np.linalg.eigh(root.whiten(root.whiten(posterior.cov[..., part, part]).mT))
-    told = 1 - variances > noise
-    distance = (np.square(centre @ axes)[..., 0, :] / np.where(told, 1 - variances, np.inf)).sum(-1)
-    return per_replicate(np.where(told.any(axis=-1), chdtrc(told.sum(axis=-1), distance), 1.0))
+    room = np.maximum(1 - variances, 0.0) + slack * variances
+
+    def test(told: Array) -> Array:
+        distance = (np.square(centre @ axes)[..., 0, :] / np.where(told, room, np.inf)).sum(-1)
+        return np.where(told.any(axis=-1), chdtrc(told.sum(axis=-1), distance), 1.0)
+
+    every, strong = room > 1e-8, variances < 0.75
+    if not slack and posterior.likelihood == GAUSSIAN:
+        return per_replicate(test(every))
+    # Directions of which the data say little are only roughly known, and could hide the others.
+    tests = 1 + (strong.any(axis=-1) & (strong != every).any(axis=-1))
+    return per_replicate(np.minimum(tests * np.minimum(test(every), test(strong)), 1.0))
 
 
 def _of_gaussian(posterior: GaussianPosterior, prior: Any) -> Sensitivity:
@@ -191,7 +201,7 @@ def _of_gaussian(posterior: GaussianPosterior, prior: Any) -> Sensitivity:
     def path() -> ScalePath:
         return ScalePath(_NEAR, posterior.mean + [(a - 1) * moved(a) for a in _NEAR**-2])
 
-    shift, chance = moved(1.0) / posterior.sd, _gaussian_test(posterior, prior, 1e-8)
+    shift, chance = moved(1.0) / posterior.sd, _gaussian_test(posterior, prior, 0.0)
     return Sensitivity(posterior, shift, np.zeros(shift.shape), chance, _APPROXIMATE, path)
 
 
@@ -239,8 +249,12 @@ def _draws_test(draws: Draws, prior: object) -> tuple[float, str]:
     if isinstance(model, FixedModel) and rows is not None:
         return _exact_test(single_fit(model, rows))
     if isinstance(prior := model.prior if isinstance(model, GLM) else prior, Prior):
-        # Draws measure a variance only roughly, so a direction must have lost a fair part of it.
-        return _gaussian_test(draws, prior, 0.25), _APPROXIMATE
+        squares = np.square(equally_weighted(draws).coef - draws.mean)
+        worth = np.fmin.reduce(
+            mixing.ess(np.moveaxis(squares, -1, 0)), initial=squares[..., 0].size
+        )
+        # The eigenvalues of a sample covariance spread by about twice this root.
+        return _gaussian_test(draws, prior, 3 * np.sqrt(len(draws.names) / worth)), _APPROXIMATE
     return np.nan, "Conflict is tested only against one Gaussian prior, which prior= can give."
 
 
@@ -248,7 +262,7 @@ def conclusion_of(found: Sensitivity) -> str:
     """Return what was found about one data set, in words."""
     worst = int(np.abs(found.shift).argmax())
     moved = (
-        f"A prior with 10% more precision would move {found.posterior.names[worst]} most, by "
+        f"A prior that is 10% stronger would move {found.posterior.names[worst]} most, by "
         f"{show(np.log(1.1) * found.shift[worst] + 0.0, 2)} posterior sd."
     )
     verdict = "conflict" if found.conflict < 0.01 else "show no clear conflict"

@@ -29,14 +29,17 @@ def sensitivity(found: Sensitivity, *, figure: Figure | None = None) -> Figure:
     """
     path, posterior = path_of(found), found.posterior
     exact = path.loo_rmse is not None
+    # Only for a Gaussian prior is a power the same as a scale.
+    x = path.scales if exact else path.scales**-2
+    across = "prior sd, as a multiple of this fit's" if exact else "power of the prior"
     figure = new_figure(figure, 12.6 if exact else 6.4, 4.6)
     panels = [axes(ax) for ax in figure.subplots(1, 3 if exact else 1, squeeze=False)[0]]
     slopes = np.arange(len(posterior.names))[-len(posterior.features) :]
     order, curves = slopes[np.argsort(-np.abs(found.shift[slopes]))], path.coef / posterior.sd
-    panels[0].plot(path.scales, curves[:, order[_NAMED:200]], color="0.8", linewidth=0.8)
+    panels[0].plot(x, curves[:, order[_NAMED:200]], color="0.8", linewidth=0.8)
     for j, (colour, line) in zip(order, styles(_NAMED), strict=False):
         name = literal(posterior.names[j], 24)
-        panels[0].plot(path.scales, curves[:, j], line, color=colour, label=name)
+        panels[0].plot(x, curves[:, j], line, color=colour, label=name)
     panels[0].set_ylabel("posterior mean, in sds of this fit")
     if path.loo_rmse is not None and path.log_evidence is not None:
         criteria = {"leave-one-out RMSE": path.loo_rmse, "log evidence": path.log_evidence}
@@ -50,7 +53,7 @@ def sensitivity(found: Sensitivity, *, figure: Figure | None = None) -> Figure:
         panels[2].set_ylim(max(top - reach, path.log_evidence.min()) - reach / 20, top + reach / 20)
     for ax in panels:
         ax.axvline(1, color="grey", linewidth=0.8, label="this fit" if ax is panels[0] else None)
-        ax.set(xlabel="prior sd, as a multiple of this fit's", xscale="log" if exact else "linear")
+        ax.set(xlabel=across, xscale="log" if exact else "linear")
         plain_ticks(ax)
     figure.legend(loc="outside lower center", ncols=7 if exact else 4)
     return figure

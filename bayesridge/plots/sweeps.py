@@ -139,8 +139,10 @@ def curves(
             f"in results.isel(truth=[0, {count // 2}, {count - 1}])."
         )
     rows, columns = -(-count // 3), min(count, 3)
-    legend = 0.4 + 0.25 * -(-len(names) // 3)
-    figure = new_figure(figure, max(4.2 * columns, 7), 3.6 * rows + legend)
+    width = max(4.2 * columns, 7)
+    across = max(1, min(3, int(width / (0.8 + 0.085 * max(map(len, names))))))
+    legend = 0.4 + 0.25 * -(-len(names) // across)
+    figure = new_figure(figure, width, 3.6 * rows + legend)
     looks, lines = dict(zip(names, styles(len(names)), strict=True)), {}
     for place, (title, panel) in enumerate(cells.groupby("panel", sort=False)):
         ax = axes(figure.add_subplot(rows, columns, place + 1))
@@ -155,7 +157,7 @@ def curves(
             ax.set_ylabel(f"{label_of(results, metric)}\n(mean ± 2 standard errors)")
     if any(names):
         labels = [literal(name or "swept", 60) for name in names]
-        figure.legend([lines[k] for k in names], labels, loc="outside lower center", ncols=3)
+        figure.legend([lines[k] for k in names], labels, loc="outside lower center", ncols=across)
     return figure
 
 
@@ -198,12 +200,14 @@ def _select(results: "xr.Dataset", cells: Any, name: str, value: float | str) ->
         chosen = (cells[name] == value) | (cells[f"{name}_family"] == value)
         name += "_family"
     else:
-        # A value may have been copied from a name, which has four digits.
+        # A value may have been copied from a name, which is rounded.
         gaps = (cells[name] - checks.number(name, value)).abs()
-        chosen = (gaps == gaps.min()) & (gaps <= 5e-4 * abs(float(value)) * (name != "n"))
+        chosen = (gaps == gaps.min()) & (gaps <= 5e-3 * abs(float(value)) * (name != "n"))
     if not chosen.any():
-        valid = cells[name].dropna().unique().tolist()[:30]
-        raise InputError(f"No result has {name} = {value!r}. Choose from: {valid}.")
+        valid = [
+            v if isinstance(v, str) else float(f"{v:.4g}") for v in cells[name].dropna().unique()
+        ]
+        raise InputError(f"No result has {name} = {value!r}. Choose from: {valid[:30]}.")
     return cells[chosen]
 
 

@@ -38,8 +38,8 @@ def minimax(results: "xr.Dataset", metric: str, *, regret: bool = False) -> pd.D
         ``worst_truth``, that truth's swept settings, ``value`` and ``se``. The error is that of the
         worst truth's mean, paired for a regret. It leaves out the choice among near ties.
     """
-    cells = cells_of(results, metric, "missing", "mean")
-    if metric in METRICS and (metric.endswith("coverage") or metric == "certificate_gap"):
+    cells = cells_of(results, metric, "missing", "mean").dropna(subset="missing")  # masked by where
+    if metric in METRICS and metric.endswith(("coverage", "width", "gap")):
         raise InputError(f"Less {metric} is not better. Choose an error, such as {ERRORS[0]}.")
     if partial := cells.loc[cells["missing"] > 0, "learner"].unique().tolist():
         warn(f"minimax leaves out learners with missing replicates: {', '.join(partial[:10])}.")

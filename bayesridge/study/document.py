@@ -68,7 +68,11 @@ def _best_learners(results: "xr.Dataset", errors: Any) -> list[str]:
             best, second = rows.sort_values("mean")["learner"].iloc[:2]
             pair = results.sel(truth=truth, n=n, metric=metric, learner=second, baseline=best)
             gap, se = float(pair["difference"]), float(pair["difference_se"])
-            lead = "ahead of" if gap > 2 * se else "but not clearly ahead of"
+            # Overlapping splits say little about other rows.
+            ahead = (
+                "and on these data is ahead of" if results.attrs.get("real_data") else "ahead of"
+            )
+            lead = ahead if gap > 2 * se else "but not clearly ahead of"
             sentences.append(
                 f"Under {truth} at n = {n}, {best} has the least {metric}, {lead} {second} "
                 f"(by {show_with_error(gap, se)})."
@@ -117,10 +121,14 @@ def _pictures(results: "xr.Dataset", metric: str, rows: Any) -> list[Picture]:
     )
     if not own + true:
         return [Picture(metric, partial(_draw, results, metric))]
-    x, *others = own[:1] + true + own[1:]
-    pictures = [Picture(metric, partial(_draw_curves, results, metric, x))]
-    if others and rows[[x, others[0]]].notna().all(axis="columns").any():
-        pictures.append(Picture(metric + MAP, partial(_draw_map, results, metric, x, others[0])))
+    # Each family of learners is drawn against its own first setting.
+    firsts = dict.fromkeys(rows[own].dropna(how="all").notna().idxmax(axis=1)) if own else true[:1]
+    pictures: list[Picture] = []
+    for x in firsts:
+        name, shown = f"{metric}_{x}" if pictures else metric, rows.dropna(subset=x)
+        pictures.append(Picture(name, partial(_draw_curves, results, metric, x)))
+        if others := [y for y in true + own if y != x and shown[y].nunique() > 1]:
+            pictures.append(Picture(name + MAP, partial(_draw_map, results, metric, x, others[0])))
     return pictures
 
 
@@ -160,7 +168,8 @@ def _draw_map(results: "xr.Dataset", metric: str, x: str, y: str) -> "Figure":
     settings = swept_along(results, "truth") + swept_along(results, "learner")
     keys = ["truth_family", "learner_family", *(k for k in settings if k not in (x, y))]
     slices = cells[keys].drop_duplicates().iloc[:_MOST_PANELS]
-    varying = slices.loc[:, slices.nunique(dropna=False) > 1]
+    named = (slices.columns == "learner_family") & (slices["learner_family"] != "").any()
+    varying = slices.loc[:, named | (slices.nunique(dropna=False) > 1)]
     figure, axes = panels(len(slices), 4.6)
     for ax, (_, fixed) in zip(axes, varying.iterrows(), strict=True):
         where = {k.removesuffix("_family"): v for k, v in fixed.dropna().items()}

@@ -26,10 +26,11 @@ def _design_in_file(
     encoding: str | None = None,
     header: int | None = None,
     sheet: str | int | None = None,
+    missing: list[str | float] | None = None,
 ) -> designs.Fixed:
     from bayesridge.tables.encode.matrix import as_matrix
 
-    table = _read(file, separator, decimal, encoding, header, sheet)
+    table = _read(file, separator, decimal, encoding, header, sheet, missing)
     with field(str(file)):
         return designs.Fixed(as_matrix(table, _names("columns", columns)))
 
@@ -46,12 +47,13 @@ def _table_in_file(
     encoding: str | None = None,
     header: int | None = None,
     sheet: str | int | None = None,
+    missing: list[str | float] | None = None,
 ) -> Resampled:
     from bayesridge.tables.encode.design import find_column, make_design
     from bayesridge.tables.encode.roles import holds_numbers
     from bayesridge.tables.encode.targets import with_two_classes
 
-    table, said = _read(file, separator, decimal, encoding, header, sheet), list[str]()
+    table, said = _read(file, separator, decimal, encoding, header, sheet, missing), list[str]()
     with field(str(file)):
         if likelihood == Bernoulli() or not holds_numbers(table[find_column(table, str(target))]):
             table, *said = with_two_classes(table, str(target))
@@ -62,15 +64,16 @@ def _table_in_file(
         return Resampled(design.X, design.y, standardize=standardize, likelihood=likelihood)
 
 
-def _read(file: Path, separator: Any, decimal: Any, encoding: Any, header: Any, sheet: Any) -> Any:
+def _read(file: Path, *settings: Any) -> Any:
     from bayesridge.tables.parse.read import read_table
 
-    for name, text in {"separator": separator, "decimal": decimal, "encoding": encoding}.items():
-        if not isinstance(text, str | None):
-            raise InputError(f"{name} must be text in quotes, but is {text!r}.")
-    return read_table(
-        file, separator=separator, decimal=decimal, encoding=encoding, header=header, sheet=sheet
-    )
+    names = "separator", "decimal", "encoding", "header", "sheet", "missing"
+    options = dict(zip(names, settings, strict=True))
+    for name in names[:3]:
+        if not isinstance(options[name], str | None):
+            raise InputError(f"{name} must be text in quotes, but is {options[name]!r}.")
+    codes = options["missing"] if isinstance(options["missing"], list) else [options["missing"]]
+    return read_table(file, **options | {"missing": [str(c) for c in codes if c is not None]})
 
 
 def _names(name: str, columns: list[str] | None) -> list[str] | None:

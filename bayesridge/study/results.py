@@ -77,6 +77,8 @@ def to_dataset(plan: Plan, values: Array, flagged: Array, notes: list[str]) -> "
             "seed": str(plan.seed),
             "loss": ", ".join(sorted({str(plan.loss_for(t)) for t in truths.flat})),
             "level": plan.level,
+            "replicates": plan.replicates,
+            "real_data": int(any(isinstance(truth, Resampled) for truth in truths.flat)),
             "notes": "\n".join(notes),
         },
     )
@@ -85,14 +87,19 @@ def to_dataset(plan: Plan, values: Array, flagged: Array, notes: list[str]) -> "
 def _on_real_data(plan: Plan, name: str, data: Resampled) -> list[str]:
     """Return what a reader must know about a study of real data."""
     rows = len(data.y)
-    tested = max(held_out_count(data, n, plan.test_rows) for n in plan.sizes)
+    tested = np.array([held_out_count(data, n, plan.test_rows) for n in plan.sizes])
     # Nadeau and Bengio's correction, for splits that need not use every row.
-    factor = np.sqrt(1 + plan.replicates * tested / (rows - tested))
+    factors = np.sqrt(1 + plan.replicates * tested / (rows - tested))
+    each = ", ".join(f"{k:.3g} at n = {n}" for k, n in zip(factors, plan.sizes, strict=True))
     notes = [
         f"{name}: The splits overlap, so se and difference_se describe only these {rows} rows. For "
-        f"the population that they came from, a test error's se is up to about {factor:.2g} times "
-        "as large."
+        f"the population that they came from, multiply a test error's se by up to about {each}."
     ]
+    if "certificate_coverage" in plan.metrics and tested.min() < min(plan.test_rows, 100):
+        notes.append(
+            f"{name}: As few as {tested.min()} rows are left to test on. Their error is so noisy "
+            "that certificate_coverage can be low for a bound that holds."
+        )
     models = {k: traits_of(v).closed_form or v for k, v in plan.learners.items()}
     lacking = [k for k, model in models.items() if getattr(model, "intercept", None) is False]
     if data.standardize and lacking:

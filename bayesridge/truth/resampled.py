@@ -67,8 +67,10 @@ class Resampled:
 
 def _as_numbers(y: Any) -> Any:
     values = np.asarray(y)
-    if values.dtype.kind not in "UO" or not all(isinstance(v, str) for v in values.flat):
+    if values.dtype.kind not in "UO" or not any(isinstance(v, str) for v in values.flat):
         return y
+    if not all(isinstance(v, str) for v in values.flat):
+        raise InputError("y holds words beside missing values or numbers. Drop those rows.")
     words, codes = np.unique(values, return_inverse=True)
     if len(words) != 2:
         raise InputError(

@@ -48,8 +48,8 @@ def with_sensitivity(document: Document, result: TableFit) -> Document:
         "Sensitivity to the prior",
         ["", "shift"],
         [[name, show(shift, 2)] for name, shift in found.summary()["shift"].items()],
-        "A prior with 10% more precision moves a coefficient by a tenth of its shift, in "
-        "posterior sds.",
+        "A prior that is 10% stronger, in precision, moves a coefficient by a tenth of its "
+        "shift, in posterior sds.",
     )
     picture = Picture("The fit under a narrower or a wider prior", lambda: _draw_scales(found))
     return document._replace(

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayesridge as br
 
@@ -85,3 +86,54 @@ def test_bad_tables(run, table):
         (table.assign(y=table.y * 1e100), "Rescale the target"),
     ):
         assert message in " ".join(run(bad, status=2).stderr.split())
+
+
+def deployed(cli, table):
+    table.to_csv("new.csv", index=False)
+    result = cli("predict", "saved.nc", "new.csv", "--json")
+    assert "this fixed linear predictor" in " ".join(result.stderr.split())
+    return pd.DataFrame(json.loads(result.stdout)["predictions"])
+
+
+def test_the_saved_regression_is_the_one_that_was_bet_on(run, cli, table):
+    table = table.assign(a=1e3 * table.a + 5e4, kind=list("pq") * 100)
+    found = run(table, "--out", "saved.nc", "--seed", 3, "--json")["test_set"]
+    rng, cap = np.random.default_rng(3), br.load("saved.nc").certificate["loss"]
+    held = np.sort(rng.permutation(200)[66:])
+    errors = (deployed(cli, table)["mean"] - table.y).to_numpy()[held] ** 2
+    level = float(re.search(r"=([\d.]+)", cap)[1])
+    losses = np.minimum(errors / level, 1)[rng.permutation(134)]
+    assert found["bound"] == pytest.approx(level * br.pac_bayes.betting_bound(losses))
+    assert br.load("saved.nc").certificate["bound"] == found["bound"]
+    assert found["bound"] < br.certify_table(table, "y", rng=3).test_set.bound
+
+
+@pytest.mark.parametrize("labels", [["=no", "yes"], [-1, 1], ["x", "y", "z"], [10, 2, 7, -3]])
+def test_the_saved_classifier_makes_the_certified_errors(run, cli, table, labels):
+    table = table.assign(y=np.array(labels)[pd.qcut(table.y, len(labels), labels=False)])
+    found = run(table, "--task", "classes", "--out", "saved.nc", "--json")
+    held = np.random.default_rng(0).permutation(200)[100:]
+    gappy = pd.concat([table, table[:1].assign(a=np.nan)])
+    guesses = deployed(cli, gappy)
+    errors = np.sum(guesses["class"].to_numpy()[held] != table.y.to_numpy()[held])
+    assert found["test_set"]["bound"] == pytest.approx(
+        stats.beta.ppf(0.95, errors + 1, 100 - errors)
+    )
+    assert errors < 40 < 100 * found["baseline_error"]
+    assert (found["task"], sorted(found["classes"])) == ("classification", sorted(labels))
+    assert guesses["note"].iloc[-1] == "missing cell"
+    assert cli("predict", "saved.nc", "new.csv").stdout.endswith(",,missing cell\n")
+    assert found.keys() == run(table.assign(y=table.b), "--json").keys()
+    with pytest.raises(br.InputError, match="voids the bound"):
+        br.certify_held_out(
+            br.load("saved.nc"), table[["a", "b"]], table.y, loss=br.losses.ZeroOne()
+        )
+
+
+def test_a_class_that_the_first_half_lacks_is_always_an_error(table):
+    table = table.assign(y=np.array(list("abc"))[pd.qcut(table.a, 3, labels=False)])
+    held = np.random.default_rng(0).permutation(200)[100:]
+    table.loc[held[:50], "y"] = "new"
+    found = br.certify_table(table, "y")
+    assert found.test_set.train_loss >= 0.5
+    assert "count as errors" in " ".join(found.notices)

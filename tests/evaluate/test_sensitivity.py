@@ -193,3 +193,20 @@ def test_the_plot_and_the_report(cli, tmp_path):
     page = (tmp_path / "fit.html").read_text(encoding="utf-8")
     assert "Sensitivity to the prior" in page
     assert "scale was fitted to these data" in page
+
+
+def test_draws_show_a_prior_so_narrow_that_the_data_barely_move_it():
+    prior, alarms = br.Prior(0.05), []
+    for true_sd, seed in [(1.0, 0), *((0.05, seed) for seed in range(100))]:
+        rows = br.Truth(br.Prior(true_sd), 1.0, n_features=10).draw(seed).simulate(30, seed + 1)
+        draws = br.KnownNoiseModel(prior, 1.0).fit(*rows).to_draws(rng=seed)
+        alarms.append(br.prior_sensitivity(br.from_draws(draws.coef), prior).conflict < 0.01)
+    assert alarms[0]
+    assert sum(alarms[1:]) <= stats.binom.isf(1e-3, 100, 0.01)
+
+
+def test_weak_directions_do_not_hide_a_logistic_conflict(rng):
+    shared = rng.normal(size=(60, 1))
+    inputs = shared + 0.5 * rng.normal(size=(60, 30))
+    fit = br.GLM(br.Prior(0.05), BERNOULLI, intercept=True).fit(inputs, shared[:, 0] > 0)
+    assert br.prior_sensitivity(fit).conflict < 0.01

@@ -51,7 +51,7 @@ def test_the_stated_factor_makes_the_error_cover_the_population():
         found = run(data, sizes=[100], replicates=60)
         # Least squares on one Gaussian column has the risk 1 + 1 / (n - 2).
         scores.append((found["mean"].item() - 1 - 1 / 98) / found["se"].item())
-    factor = float(re.search(r"about ([\d.]+) times", found.attrs["notes"])[1])
+    factor = float(re.search(r"about ([\d.]+) at n = 100", found.attrs["notes"])[1])
     spread = np.sqrt(np.mean(np.square(scores)))
     assert abs(spread / factor - 1) < 4 / np.sqrt(2 * 60)
     assert spread > 3
@@ -81,10 +81,12 @@ def test_what_real_data_cannot_give_is_refused():
 def test_a_table_in_a_file(tmp_path, cli):
     kinds = np.where(X[:, 2] > 0, "b", "a")
     table = pd.DataFrame({"u": X[:, 0], "kind": kinds, "v": X[:, 1], "y": Y})
+    table.loc[60] = [0.0, "a", 0.0, -200.0]
     table.to_csv("data.csv", sep=";", decimal=",", index=False)
     (tmp_path / "s.toml").write_text(
         'sizes = [20]\nmetrics = ["bayes_test"]\nreplicates = 5\n'
-        'truths.t = { kind = "table", file = "data.csv", target = "y", drop = ["v"] }\n'
+        'truths.t = { kind = "table", file = "data.csv", target = "y", drop = ["v"], '
+        "missing = [-200] }\n"
         'learners.m = { kind = "ridge", penalty = 2.0, intercept = true }'
     )
     assert "The splits overlap" in " ".join(cli("study", "s.toml", "--out", "o").stderr.split())

@@ -254,3 +254,18 @@ def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(interc
     # A metric that reads the data makes each truth draw its own.
     alone = br.run_study(swept, learners, [4, 11], [*metrics, "noise"], **sizes)["per_replicate"]
     np.testing.assert_allclose(shared, alone.sel(metric=metrics), rtol=1e-9)
+
+
+def test_the_command_draws_every_family(tmp_path, cli):
+    ridge = 'ridge = { kind = "ridge", penalty = { sweep = "pen" }, noise_sd = 1.0 }'
+    (tmp_path / "two.toml").write_text(FILE.replace("[sweeps]", "[sweeps]\npen = [1, 2]") + ridge)
+    cli("study", "two.toml", "--out", "o")
+    drawn = sorted(path.stem.removeprefix("bayes_risk") for path in tmp_path.glob("o/*.png"))
+    assert drawn == ["", "_map", "_pen", "_pen_map"]
+
+
+def test_a_masked_part_is_left_out_and_a_part_of_the_replicates_is_refused(results):
+    masked, part = results.where(results["true_sd"] > 0.5), results.isel(truth=[1, 2])
+    assert br.minimax(masked, "bayes_risk").equals(br.minimax(part, "bayes_risk"))
+    with pytest.raises(br.InputError, match="all the replicates"):
+        br.study_table(results.isel(replicate=slice(5)), "bayes_risk")
