@@ -16,6 +16,7 @@ from .errors import InputError as InputError
 from .evaluate.bias_variance import bias_variance as bias_variance
 from .evaluate.estimate import Estimate as Estimate
 from .evaluate.kl_risk import kl_risk as kl_risk
+from .evaluate.model_comparison import compare_models as compare_models
 from .evaluate.prediction_error import bayes_error as bayes_error
 from .evaluate.prediction_error import gibbs_error as gibbs_error
 from .evaluate.sensitivity import prior_sensitivity as prior_sensitivity
@@ -35,6 +36,7 @@ from .learners.glm import GLM as GLM
 from .learners.hierarchical import HierarchicalModel as HierarchicalModel
 from .learners.known_noise import KnownNoiseModel as KnownNoiseModel
 from .learners.path import ridge_path as ridge_path
+from .learners.prior_predictive import prior_predictive as prior_predictive
 from .learners.ridge import Ridge as Ridge
 from .learners.safe_bayes import SafeBayes as SafeBayes
 from .learners.sparse import SparseModel as SparseModel

@@ -33,6 +33,7 @@ RESULTS = {
     "learners.sparse": ["SparsePosterior"],
     "learners.unknown_noise": ["UnknownNoisePosterior"],
     "posterior.coefficients": ["GaussianPosterior", "PointEstimate"],
+    "posterior.contrast": ["Contrast"],
     "theory.ridge_law": ["ErrorSplit", "RidgeLaw"],
     "theory.bayes_risk": ["BayesRisk"],
     "theory.singularity": ["ExcessRisk"],

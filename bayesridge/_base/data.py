@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -163,6 +163,9 @@ class Rows:
     weights: Array | None
     columns: Columns
     frequencies: bool = False
+
+    #: Whether these only stand in for the real rows, with the same Gaussian likelihood.
+    made_up: ClassVar[bool] = False
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any = None, intercept: bool = False) -> Self:

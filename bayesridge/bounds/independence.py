@@ -29,8 +29,9 @@ def check_unseen(what: str, source: object, rows: Rows, remedy: str, fixed: bool
         )
     if len(_recorded(source)) < len(parts_of(source)):
         warn(
-            f"{what} comes from a file with no full record of the rows that it has seen. "
-            "The bound holds only if these are not among them. Fit it again to have that checked."
+            f"{what} has no full record of the rows that it has seen, since it is without_rows or "
+            "from an old file. The bound holds only if these are not among them. Fit it again "
+            "to have that checked."
         )
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from bayesridge._linalg.leave_one_out import leave_one_out
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.root import Root
 from bayesridge._linalg.standard_form import StandardForm
+from bayesridge._linalg.summary import Summary
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
 from bayesridge.learners.log_density import LogDensity
@@ -25,7 +26,7 @@ from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.predictive import Predictive
-from bayesridge.posterior.prior import Prior, as_normal
+from bayesridge.posterior.prior import Prior, as_normal, unrecorded
 from bayesridge.posterior.student import scaled
 from bayesridge.posterior.target import ModelTarget
 
@@ -207,6 +208,30 @@ class ConjugatePosterior(ExactPosterior):
         mean = np.concatenate(means, axis=-1)
         return mean, np.broadcast_to(np.concatenate(leverages, -1) / self._tempering, mean.shape)
 
+    def _unit_moments(self, weights: Array) -> tuple[Array, Array]:
+        """Return what `_moments` does, for weights (m, p) that the intercept has too."""
+        mean = arrays.vecmat(self.mean, weights.T)
+        return mean, np.broadcast_to(arrays.squared_norm(weights @ self._unit_factor), mean.shape)
+
+    def without_rows(self) -> Self:
+        """Return the same posterior from O(d^2) numbers, with no rows and no record of them.
+
+        It keeps the rows' number, means and covariances. Its `update` costs the same however many
+        rows came before, so data that do not fit in memory can stream through it. Leave-one-out
+        needs the rows, and a certificate warns that it cannot check for reused ones.
+
+        Returns
+        -------
+        CoefficientPosterior
+            A posterior of the same class, with the same evidence and predictions.
+        """
+        model, name = self.model, "prior" if hasattr(self.model, "prior") else "unit_prior"
+        model = replace(model, **{name: unrecorded(getattr(model, name))})
+        light: Self = model._fit(Summary.of_rows(self._rows))
+        light._learner = model if self._learner is self.model else self._learner
+        light.encoding = self.encoding
+        return light
+
     def _draw(self, size: int, rng: np.random.Generator) -> Sampled:
         noise_sd = self._sample_noise_sd(size, rng)
         white = rng.standard_normal((*self.mean.shape[:-1], size, self._unit_factor.shape[-1]))
@@ -219,6 +244,11 @@ class ConjugatePosterior(ExactPosterior):
     @cached_property
     def _held_out(self) -> tuple[Array, Array]:
         """The weighted held-out residuals and 1 - leverage, (..., n) each."""
+        if self._rows.made_up:
+            raise InputError(
+                "Leave-one-out needs the rows, and this fit is without them. Ask the fit that "
+                "without_rows was called on, or fit again without --no-rows."
+            )
         blocks = list(leave_one_out(self._system, trailing(self._penalty)))
         residual = np.concatenate([block.residual for block in blocks], axis=-1)[..., 0, :]
         gap = np.concatenate([block.gap for block in blocks], axis=-1)[..., 0, :]
@@ -252,6 +282,15 @@ class ConjugatePosterior(ExactPosterior):
     def leverages(self) -> Array:
         """Return how far each row's fitted value follows its own target, 0 to 1, (..., n)."""
         return np.asarray(1 - self._held_out[1])
+
+
+def improper_parts(fit: Any) -> tuple[object, ...]:
+    """Return an exact fit's priors that have no normaliser, which its evidence takes as 1."""
+    model, flat, noise = fit.model, None, None
+    if isinstance(fit, ConjugatePosterior):
+        flat = None if fit._penalty.any() else (fit._rows.X.shape, fit._rows.X.tobytes())
+        noise = model._noise_prior if min(model._noise_prior or [1]) <= 0 else None
+    return bool(model.intercept), flat, noise
 
 
 def log_volume(system: RidgeSystem, penalties: Array, tempering: float) -> Array:

@@ -12,7 +12,7 @@ from bayesridge._base.data import Rows
 from bayesridge.learners.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
-from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate
+from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 
@@ -69,7 +69,8 @@ class ExactPosterior(CoefficientPosterior):
     def update(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Self:
         """Return the posterior given the earlier rows and some new ones.
 
-        It is a new fit on all the rows, and costs as much. This posterior is left unchanged.
+        It is a new fit on all the rows, and costs as much, unless this fit is `without_rows`. This
+        posterior is left unchanged.
 
         Parameters
         ----------
@@ -91,6 +92,9 @@ class ExactPosterior(CoefficientPosterior):
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
         return self._draw(size, rng)[0]
+
+    def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
+        return self._draw(size, rng)[:2]
 
     def to_draws(self, draws: int = 1000, chains: int = 4, rng: Seed = None) -> Draws:
         """Return independent draws from this posterior, arranged as chains.
@@ -115,10 +119,15 @@ class ExactPosterior(CoefficientPosterior):
         stats = prior_stats(self.model, self._rows.columns, drawn)
         stats = {name: values.reshape(shape) for name, values in stats.items()}
         noise_sd = noise_sd.reshape(shape) if noise_sd.ndim else noise_sd
-        rows, known = self._rows, {"provenance": self.provenance, "tempering": self._tempering}
+        rows, known = (
+            training_rows(self),
+            {"provenance": self.provenance, "tempering": self._tempering},
+        )
         others = {name: values.reshape(shape) for name, values in others.items()}
         coef = coef.reshape(*shape, -1)
-        return Draws(coef, noise_sd, rows.columns, stats, rows, others, model=self.model, **known)  # type: ignore[arg-type]
+        return Draws(
+            coef, noise_sd, self._rows.columns, stats, rows, others, model=self.model, **known
+        )  # type: ignore[arg-type]
 
     def plug_in(self) -> PointEstimate:
         """Return the posterior mean as a point estimate. A conjugate one is ridge regression."""

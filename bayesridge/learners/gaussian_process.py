@@ -185,6 +185,10 @@ class GaussianProcessPosterior:
         return f"Posterior of {self.model} on {self._root.shape[-1]} rows{replicates}"
 
 
+def rows_of_process(posterior: GaussianProcessPosterior) -> Rows:
+    return posterior._rows
+
+
 def divergence(posterior: GaussianProcessPosterior) -> Array:
     """Return KL(posterior || prior) between the two processes, in nats.
 

@@ -13,7 +13,12 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge._base.text import among
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.glm_density import GLMDensity
-from bayesridge.learners.specification import Specification, pymc_coefficients, slope_density
+from bayesridge.learners.specification import (
+    Specification,
+    draw_slopes,
+    pymc_coefficients,
+    slope_density,
+)
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.components import Sampled
@@ -118,6 +123,11 @@ class GLM(Specification):
         coef, seen = np.zeros((1, 1, len(rows.columns.names))), provenance_of(rows, self.prior)
         template = Draws(coef, None, rows.columns, None, rows, None, seen, self.likelihood)
         return ModelTarget(GLMDensity(self.prior, self.likelihood, rows), template)
+
+    def _draw_prior(
+        self, columns: Columns, size: int, rng: np.random.Generator
+    ) -> tuple[Array, Any]:
+        return draw_slopes(self.prior, columns, np.ones((size, 1)), rng), None
 
     def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
         return slope_density(self.prior, columns, drawn)

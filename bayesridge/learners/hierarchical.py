@@ -17,7 +17,7 @@ from bayesridge.errors import InputError
 from bayesridge.learners.hyperprior import Hyperprior, as_scale
 from bayesridge.learners.mixture import MixtureModel, MixturePosterior
 from bayesridge.learners.scale_grid import ScaleGrid
-from bayesridge.learners.specification import Specification, pymc_coefficients
+from bayesridge.learners.specification import Specification, draw_slopes, pymc_coefficients
 from bayesridge.posterior.components import Components, Sampled
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
 
@@ -106,6 +106,18 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
         pooled, (mean, root) = self._mask(rows.columns), as_normal(self.prior, rows.columns)
         scales = {name: getattr(self, name) for name in _SCALES}
         return ScaleGrid(StandardForm(rows, root, mean), pooled, scales)
+
+    def _draw_prior(
+        self, columns: Columns, size: int, rng: np.random.Generator
+    ) -> tuple[Array, Any]:
+        scale, noise_sd = (
+            law.law.rvs(size, random_state=rng)
+            if isinstance(law, Hyperprior)
+            else np.full(size, law)
+            for law in (self.scale, self.noise_sd)
+        )
+        spread = np.where(self._mask(columns), scale[:, None], 1.0)
+        return draw_slopes(self.prior, columns, spread, rng), noise_sd
 
     def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
         # Only the top level: to raise a pooled coefficient's prior would change the hierarchy.

@@ -12,7 +12,7 @@ from bayesridge._base.data import Columns, Rows
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, decompose, log_volume
-from bayesridge.learners.specification import pymc_coefficients, slope_density
+from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive
@@ -63,6 +63,11 @@ class KnownNoiseModel(FixedModel["KnownNoisePosterior"]):
     def _fit(self, rows: Rows) -> "KnownNoisePosterior":
         prior, penalty = self._scaled_prior
         return KnownNoisePosterior(self, self, decompose(rows, prior, penalty / self.tempering))
+
+    def _draw_prior(
+        self, columns: Columns, size: int, rng: np.random.Generator
+    ) -> tuple[Array, Any]:
+        return draw_slopes(self.prior, columns, np.ones((size, 1)), rng), self.noise_sd
 
     def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
         return slope_density(self.prior, columns, drawn)
@@ -116,6 +121,10 @@ class KnownNoisePosterior(ConjugatePosterior):
     def _predict(self, X: Array) -> Predictive:
         mean, leverage = self._moments(X)
         return GaussianPredictive(mean, self._noise_variance * leverage, self._noise_variance)
+
+    def _combined(self, weights: Array) -> Predictive:
+        mean, unit = self._unit_moments(weights)
+        return GaussianPredictive(mean, self._noise_variance * unit)
 
     def _sample_noise_sd(self, size: int, rng: np.random.Generator) -> Array:
         return np.asarray(self.noise_sd)

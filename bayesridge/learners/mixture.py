@@ -91,6 +91,9 @@ class MixturePosterior(ExactPosterior):
     def _predict(self, X: Array) -> Predictive:
         return ComponentsPredictive(self._rows.columns.design(X).copy(), self._parts)
 
+    def _combined(self, weights: Array) -> Predictive:
+        return ComponentsPredictive(weights, self._parts)
+
     def _draw(self, size: int, rng: np.random.Generator) -> Sampled:
         found, batch = [part.draw(size, rng) for part in self._parts.flat], self._parts.shape
         noise = found[0].noise_sd

@@ -24,6 +24,12 @@ class Specification(ABC):
         """Add the priors to the PyMC model that is open, and return w and the noise sd."""
 
     @abstractmethod
+    def _draw_prior(
+        self, columns: Columns, size: int, rng: np.random.Generator
+    ) -> tuple[Array, Any]:
+        """Return slopes (size, d) from the prior, and the noise sd: a number, (size,) or None."""
+
+    @abstractmethod
     def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
         """Return the log prior of draws (..., size, more). What is flat or improper counts as 0."""
 
@@ -31,6 +37,13 @@ class Specification(ABC):
 def prior_stats(model: object, columns: Columns, drawn: Sampled) -> dict[str, Array]:
     """Return the log prior of each draw as a sampler's statistic, if the model has a density."""
     return {LOG_PRIOR: model._log_prior(columns, drawn)} if isinstance(model, Specification) else {}
+
+
+def draw_slopes(prior: Prior, columns: Columns, spread: Array, rng: np.random.Generator) -> Array:
+    """Return slopes (size, d), with the prior's spread times ``spread`` (size, 1 or d)."""
+    mean, root = as_normal(prior, columns)
+    white = rng.standard_normal((len(spread), len(columns.features)))
+    return np.asarray(mean + spread * root.colour(white))
 
 
 def slope_density(prior: Prior, columns: Columns, drawn: Sampled, scale: Any = 1.0) -> Array:

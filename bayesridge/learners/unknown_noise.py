@@ -18,7 +18,7 @@ from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners import conjugate
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
 from bayesridge.learners.exact import WeightedLearner
-from bayesridge.learners.specification import pymc_coefficients, slope_density
+from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
@@ -91,6 +91,17 @@ class UnknownNoiseModel(FixedModel["UnknownNoisePosterior"]):
             )
         system = conjugate.decompose(rows, self.unit_prior, penalty / self.tempering)
         return UnknownNoisePosterior(self, self, system)
+
+    def _draw_prior(
+        self, columns: Columns, size: int, rng: np.random.Generator
+    ) -> tuple[Array, Any]:
+        if min(self.penalty, *self._noise_prior) <= 0:
+            raise InputError(
+                "An improper prior cannot be drawn from. Make penalty, noise_shape and noise_scale "
+                "positive."
+            )
+        sd = np.sqrt(self.noise_scale / rng.gamma(self.noise_shape, size=size))
+        return draw_slopes(self.unit_prior, columns, trailing(sd / self.penalty**0.5), rng), sd
 
     def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
         (shape, scale), penalty, sd = self._noise_prior, trailing(self.penalty), drawn.noise_sd
@@ -258,6 +269,9 @@ class UnknownNoisePosterior(ConjugatePosterior):
 
     def _predict(self, X: Array) -> Predictive:
         return StudentPredictive(*self._moments(X), self._shape, self._scale)
+
+    def _combined(self, weights: Array) -> Predictive:
+        return StudentPredictive(*self._unit_moments(weights), self._shape, self._scale)
 
     def _quantile(self, probability: float) -> Array:
         return np.asarray(self.mean + stdtrit(trailing(self.dof), probability) * self.scale)

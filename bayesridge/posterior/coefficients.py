@@ -1,8 +1,9 @@
 """Posteriors over the coefficients of a linear model: the shared part, Gaussians and points."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bayesridge._base.labels import Labels
 from bayesridge._base.provenance import Provenance, provenance_of
 from bayesridge._linalg.root import Normal, Root
 from bayesridge.errors import InputError
+from bayesridge.posterior.contrast import Contrast
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN, stated
 from bayesridge.posterior.observed import observed
@@ -118,7 +120,58 @@ class CoefficientPosterior(ABC):
         """
         rows = self._columns.check(X)
         checks.replicate_shape(posterior=self._batch, X=rows.shape[:-2])
-        return at_rows_of(X, observed(self._predict(rows), self.likelihood))
+        predictive = at_rows_of(X, observed(score := self._predict(rows), self.likelihood))
+        vars(predictive)["_jointly"] = partial(self._observe, rows, copy.copy(score))
+        return predictive
+
+    def _observe(self, X: Array, score: Predictive, size: int, rng: np.random.Generator) -> Array:
+        """Return new targets (..., size, m), each row of them from one draw of the parameters."""
+        design = self._columns.design(X)
+        # X is not copied, since it can be large.
+        rounding = 1e-9 * vecmat(np.abs(self.mean), np.abs(design).mT)
+        if np.any(np.abs(self._scores(X) - score.mean) > rounding):
+            raise InputError("X has changed since predict saw it. Call predict again.")
+        coef, noise_sd = self._sample_with_noise(size, rng)
+        sd = None if noise_sd is None else trailing(noise_sd)
+        return self.likelihood.draw(rng, coef @ design.mT, sd)
+
+    def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
+        """Return draws of the coefficients (..., size, p), and of the noise sd if there is one."""
+        noise = self._predict(np.zeros((1, len(self.features)))).noise_variance
+        return self._sample(size, rng), None if noise is None else np.sqrt(noise)
+
+    def _combined(self, weights: Array) -> Predictive:
+        """Return the law of weights (m, p) times the coefficients. By default it is Gaussian."""
+        variance = np.einsum("mp,...pq,mq->...m", weights, self.cov, weights)
+        return GaussianPredictive(vecmat(self.mean, weights.T), np.maximum(variance, 0.0))
+
+    def contrast(self, weights: Mapping[str, float] | ArrayLike) -> Contrast:
+        """Return the posterior of a weighted sum of the coefficients, such as a difference.
+
+        Parameters
+        ----------
+        weights : dict, Series or (p,) array
+            The weight of each coefficient, by name or in order. One that is not named has weight 0.
+
+        Returns
+        -------
+        Contrast
+            It has ``mean``, ``sd``, ``interval(level)`` and ``probability_positive``.
+        """
+        if named := hasattr(weights, "items"):
+            given = {str(name): weight for name, weight in weights.items()}  # type: ignore[union-attr]
+            for name in given:
+                checks.choice("coefficient", name, self.names)
+        row = checks.numbers("weights", [given.get(k, 0) for k in self.names] if named else weights)
+        if row.shape != (len(self.names),) or not row.any():
+            raise InputError(
+                f"weights must give a number to each of {len(self.names)} coefficients, not all "
+                f"of them 0. Name them, as in {{{self.names[-1]!r}: 1}}."
+            )
+        terms = (
+            f"{weight:+g} {name}" for name, weight in zip(self.names, row, strict=True) if weight
+        )
+        return Contrast(" ".join(terms), self._combined(row[None]))
 
     def _scores(self, X: Array) -> Array:
         return vecmat(self.mean, self._columns.design(X).mT)
@@ -311,7 +364,8 @@ def tempering_of(posterior: object) -> float:
 
 def training_rows(posterior: object) -> Rows | None:
     """Return the rows that a posterior was fitted on, if it keeps them."""
-    return posterior._rows if isinstance(posterior, CoefficientPosterior) else None
+    rows = posterior._rows if isinstance(posterior, CoefficientPosterior) else None
+    return None if rows is None or rows.made_up else rows
 
 
 def is_weighted(posterior: object) -> bool:

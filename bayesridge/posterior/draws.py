@@ -177,7 +177,16 @@ class Draws(CoefficientPosterior):
         return self._ranked(self._pooled.mT, probability)
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        return self._pooled[..., rng.choice(len(self._shares), size, p=self._weights), :]
+        return self._sample_with_noise(size, rng)[0]
+
+    def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
+        picks, noise = rng.choice(len(self._shares), size, p=self._weights), self.noise_sd
+        if noise is not None and noise.ndim:
+            noise = noise.reshape(*self._batch, -1)[..., picks]
+        return self._pooled[..., picks, :], noise
+
+    def _combined(self, weights: Array) -> Predictive:
+        return DrawsPredictive(weights, self)
 
     @property
     def _variables(self) -> dict[str, Array]:

@@ -112,3 +112,14 @@ class Mixture:
             The quantiles, noise included.
         """
         return self.likelihood.quantile(probability, self)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        """Return independent observations (..., size, rows)."""
+        noise = np.nan if self.noise_variance is None else self.noise_variance
+        *parts, weights = np.broadcast_arrays(self.mean, self.variance, noise, self.weights)
+        counts = rng.multinomial(size, weights / weights.sum(axis=-1, keepdims=True))
+        picks = np.repeat(np.arange(counts.size), counts.ravel()).reshape(*counts.shape[:-1], size)
+        picks = rng.permuted(picks, axis=-1).mT
+        mean, variance, noise = (part.ravel()[picks] for part in parts)
+        noise_sd = None if self.noise_variance is None else np.sqrt(noise)
+        return self.likelihood.draw(rng, rng.normal(mean, np.sqrt(variance)), noise_sd)

@@ -7,13 +7,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, row_blocks
+from bayesridge._base.arrays import Array, Seed, row_blocks
 from bayesridge._base.data import values_for_rows
 from bayesridge._base.labels import check_rows, index_of
-from bayesridge._linalg.smoothing import normal_log_density
+from bayesridge._linalg.smoothing import normal_log_density, under_gaussian
 from bayesridge.posterior.likelihoods.base import Likelihood, require_noise
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.mixture import Mixture
@@ -36,6 +36,8 @@ class Predictive(ABC):
     sampled: bool = False
     #: The labels of the rows, against which `log_prob` checks those of y.
     _index: Any = None
+    #: It draws all rows from one set of coefficients, if the posterior has those.
+    _jointly: Callable[[int, np.random.Generator], Array] | None = None
 
     @property
     @abstractmethod
@@ -100,6 +102,19 @@ class Predictive(ABC):
         blocks = ((part.mixture, y[..., block]) for block, part in self.blocks(y.shape[:-1]))
         return np.concatenate([m.log_average(m.log_densities(y))[0] for m, y in blocks], axis=-1)
 
+    def _cdf(self, y: Array) -> Array:
+        blocks = ((part.mixture, y[..., block, None]) for block, part in self.blocks(y.shape[:-1]))
+        return np.concatenate([m.average(m.likelihood.cdf(y, m)) for m, y in blocks], axis=-1)
+
+    def _score_cdf(self, value: Array) -> Array:
+        mixture = self.mixture
+        gaps = mixture.mean - value[..., None]
+        return mixture.average(
+            under_gaussian(
+                gaps, mixture.variance, lambda g: 1.0 * (g <= 0), lambda g, s: ndtr(-g / s)
+            )
+        )
+
     def _mean_log_prob(self, y: Array) -> Array | None:
         return None
 
@@ -161,6 +176,46 @@ class Predictive(ABC):
         """
         values = values_for_rows(y, self.mean.shape, self._index)
         return self._log_prob(self.likelihood.coded(values))
+
+    def cdf(self, y: ArrayLike) -> Array:
+        """Return the chance that a new observation is at most y, at each row.
+
+        Parameters
+        ----------
+        y : float or (..., m)
+            One value for all the rows, or one for each. Two classes count as 0 and 1.
+
+        Returns
+        -------
+        (..., m)
+            The probabilities.
+        """
+        y = np.full(self.mean.shape[-1], checks.number("y", y)) if np.ndim(y) == 0 else y
+        return self._cdf(values_for_rows(y, self.mean.shape, self._index))
+
+    def sample(self, size: int, rng: Seed = None) -> Array:
+        """Draw new observations at all the rows.
+
+        From the ``predict`` of a posterior over coefficients, the rows of a draw share those, as a
+        new data set would. From any other, such as a Gaussian process's, they are independent.
+
+        Parameters
+        ----------
+        size : int
+            The number of draws.
+        rng : int or Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        (..., size, m)
+            The observations.
+        """
+        size, generator = checks.count("size", size), checks.generator(rng)
+        if self._jointly is not None:
+            return self._jointly(size, generator)
+        parts = [part.mixture._draw(size, generator) for _, part in self.blocks()]
+        return np.concatenate(parts, axis=-1)
 
     def interval(self, level: float = 0.9, *, noise: bool = True) -> tuple[Array, Array]:
         """Return the equal-tailed interval at each row.

@@ -7,6 +7,7 @@ import numpy as np
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import from_parts, parts_of
 from bayesridge._linalg.root import Root
+from bayesridge._linalg.summary import Summary
 from bayesridge.posterior.classifier import LinearClassifier, LogLinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, PointEstimate
 from bayesridge.posterior.draws import Draws
@@ -104,11 +105,13 @@ def to_prior(record: Record) -> Prior:
 
 
 def from_rows(rows: Rows) -> Record:
-    return {"X": rows.X, "y": rows.y, "weights": rows.weights, "columns": vars(rows.columns)}
+    record = {"X": rows.X, "y": rows.y, "weights": rows.weights, "columns": vars(rows.columns)}
+    return record | {"totals": rows.totals} if isinstance(rows, Summary) else record
 
 
 def to_rows(record: Record) -> Rows:
-    return Rows(record["X"], record["y"], record["weights"], _to_columns(record["columns"]))
+    parts = record["X"], record["y"], record["weights"], _to_columns(record["columns"])
+    return Summary(*parts, totals=tuple(record["totals"])) if "totals" in record else Rows(*parts)
 
 
 def _to_columns(record: Record) -> Columns:

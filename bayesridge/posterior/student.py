@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import digamma, stdtrit
+from scipy.special import digamma, stdtr, stdtrit
 
 from bayesridge._base.arrays import Array, trailing
 from bayesridge._linalg.smoothing import LOG_2PI
@@ -72,6 +72,13 @@ class StudentPredictive(Predictive):
     def _log_prob(self, y: Array) -> Array:
         dof = 2 * trailing(self.shape)
         return student_log_density(y - self.centre, dof, self._squared_scale(noise=True))
+
+    def _cdf(self, y: Array, noise: bool = True) -> Array:
+        standard = (y - self.centre) / np.sqrt(self._squared_scale(noise))
+        return np.asarray(stdtr(2 * trailing(self.shape), standard))
+
+    def _score_cdf(self, value: Array) -> Array:
+        return self._cdf(value, noise=False)
 
     def _mean_log_prob(self, y: Array) -> Array:
         # For a small shape, most of E log s2 lies beyond any quadrature node.

@@ -1,0 +1,103 @@
+"""Several fits of the same targets, compared by exact leave-one-out and by evidence."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesridge._base.data import Rows
+from bayesridge.errors import InputError, field, warn
+from bayesridge.learners.conjugate import improper_parts
+from bayesridge.learners.exact import ExactPosterior
+from bayesridge.learners.gaussian_process import GaussianProcessPosterior, rows_of_process
+from bayesridge.posterior.coefficients import tempering_of, training_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
+    """Rank fits of the same rows by how well each predicts a row that is left out.
+
+    A penalty that `EmpiricalBayes` chose is held fixed, so its leave-one-out score and its
+    evidence are both a little optimistic.
+
+    Parameters
+    ----------
+    fits : dict
+        Exact fits by name: conjugate, hierarchical, sparse, Gaussian process, or from `fit_table`.
+        Their features may differ, but their targets and weights must be the same, in one order.
+
+    Returns
+    -------
+    DataFrame
+        A row for each fit, the best first. ``elpd`` is the summed log density of each row given the
+        others. ``elpd_diff`` is that less the best fit's, and ``diff_se`` its paired standard
+        error, which is too small for under about 100 rows. ``log_evidence`` is NaN, with a warning,
+        unless the fits are untempered and have the same flat or improper priors.
+
+    Examples
+    --------
+    >>> import bayesridge as br
+    >>> X, y = [[1], [2], [3]], [1, 3, 2]
+    >>> fits = {f"sd {sd}": br.KnownNoiseModel(br.Prior(sd), 1.0).fit(X, y) for sd in (0.1, 1)}
+    >>> compare_models(fits).index.tolist()
+    ['sd 1', 'sd 0.1']
+    """
+    import pandas as pd
+
+    if not isinstance(fits, Mapping) or len(fits) < 2:
+        raise InputError("Pass a dict of at least two fits, as in {'small': fit, 'large': other}.")
+    exact = {name: getattr(fit, "posterior", fit) for name, fit in fits.items()}
+    first, scores = next(iter(exact)), {}
+    for name, fit in exact.items():
+        with field(str(name)):
+            rows = _rows(fit)
+            _check_same(rows, _rows(exact[first]), first)
+            scores[name] = fit.loo()[rows.precisions > 0]
+    each = pd.DataFrame(scores)
+    gaps = each.sub(each[each.sum().idxmax()], axis="index")
+    table = pd.DataFrame(
+        {
+            "elpd": each.sum(),
+            "elpd_diff": gaps.sum(),
+            "diff_se": gaps.std() * np.sqrt(len(gaps)),
+            "log_evidence": pd.Series(_evidences(exact)),
+        }
+    )
+    return table.sort_values("elpd", ascending=False, kind="stable").rename_axis("model")
+
+
+def _rows(fit: object) -> Rows:
+    if not isinstance(fit, ExactPosterior | GaussianProcessPosterior):
+        raise InputError(
+            f"Exact leave-one-out needs an exact fit, but got {type(fit).__name__}. For draws, "
+            "give az.compare their to_arviz(log_likelihood=True)."
+        )
+    process = isinstance(fit, GaussianProcessPosterior)
+    rows = rows_of_process(fit) if process else training_rows(fit)  # type: ignore[arg-type]
+    if rows is None or rows.batch:
+        raise InputError("This needs the fit of one data set, with its rows. Fit it again.")
+    return rows
+
+
+def _check_same(rows: Rows, other: Rows, name: str) -> None:
+    if len(rows.y) != len(other.y):
+        raise InputError(
+            f"It was fitted on {len(rows.y)} rows, and {name!r} on {len(other.y)}. Fit both on the "
+            "rows that are complete in all of their columns."
+        )
+    if not np.allclose([rows.y, rows.precisions], [other.y, other.precisions], 1e-12, 0):
+        raise InputError(
+            f"Its targets or weights are not those of {name!r}. Fit both on the same rows in the "
+            "same order. A density of log(y) cannot be compared with one of y."
+        )
+
+
+def _evidences(fits: Mapping[str, Any]) -> dict[str, float]:
+    tempered = any(tempering_of(fit) != 1 for fit in fits.values())
+    if tempered or len({improper_parts(fit) for fit in fits.values()}) > 1:
+        why = "a tempered fit has none" if tempered else "their flat or improper priors differ"
+        warn(f"The evidences cannot be compared, since {why}. Go by elpd.")
+        return dict.fromkeys(fits, np.nan)
+    return {name: fit.log_evidence for name, fit in fits.items()}
