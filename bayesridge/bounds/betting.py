@@ -23,14 +23,15 @@ def betting_bound(losses: ArrayLike, delta: float = 0.05) -> PerReplicate:
     the last candidate below that mean was rejected, which therefore has a chance of at most delta.
 
     The bet is phi(Phi^-1(W)) / (W sqrt(rounds left times the mean of (u - l)^2 so far)), which
-    would just reach 1 at the end if the losses were Gaussian. The grid has steps of 1 / 2000. For
-    over 10,000 losses it is ten times as fine, and each bet is kept for several of them.
+    would just reach 1 at the end if the losses were Gaussian. That mean starts from ten rounds of
+    0.025 + (u - 1/9)^2. The grid has steps of 1 / 2000. For over 10,000 losses it is ten times as
+    fine, and each bet is kept for several of them.
 
     Parameters
     ----------
     losses : (..., m) array
-        Independent losses between 0 and 1, in an order that does not depend on them. Shuffle rows
-        that may be sorted, as `certify_held_out` does.
+        Independent losses between 0 and 1 with one mean, in an order that does not depend on them.
+        Shuffle rows that may be sorted, as `certify_held_out` does.
     delta : float
         The chance that the bound is allowed to fail.
 

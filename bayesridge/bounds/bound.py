@@ -150,6 +150,6 @@ def gaussian_of(posterior: CoefficientPosterior) -> GaussianPosterior:
 def check_bounded(loss: Loss) -> None:
     if np.isinf(check_loss(loss).upper_bound):
         raise InputError(
-            f"PAC-Bayes bounds hold only for a bounded loss, and {loss} is unbounded: one rare "
+            f"These bounds hold only for a bounded loss, and {loss} is unbounded: one rare "
             "row could make its mean anything. Use losses.ClippedSquared(bound) or ZeroOne()."
         )

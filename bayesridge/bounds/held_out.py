@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, per_replicate
-from bayesridge._base.data import Rows, values_for_rows
+from bayesridge._base.data import Rows, column_labels, values_for_rows
 from bayesridge._base.labels import check_rows, index_of, rows_of
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.bound import check_bounded
@@ -45,10 +45,10 @@ def certify_held_out(
     posterior : Posterior, classifier, scikit-learn estimator or function
         What predicts. A posterior is judged by its averaged prediction, and a fitted estimator or
         pipeline by its ``predict``. A function takes X, and returns a number or a label for each
-        row, from that row alone. For the labels -1 and +1 it may return a score, whose sign counts.
+        row, from that row alone. For the labels -1 and +1 it may return fractions, whose signs count.
     X : (..., n, d)
         The held-out inputs, whose rows must be independent. An estimator or a function gets them as
-        they are, so they may be a frame with text and gaps.
+        they are, so they may be a frame with text and gaps. A table's fit encodes a frame itself.
     y : (..., n)
         Their targets. For 0-1 loss they may be the labels of any number of classes.
     loss : Loss
@@ -77,15 +77,19 @@ def certify_held_out(
     delta = checks.probability("delta", delta)
     if method is not None:
         checks.choice("method", method, ["betting"])
+    encoding = getattr(posterior, "encoding", None)
+    if hasattr(encoding, "features") and column_labels(X) not in (None, posterior.features):
+        X = posterior.encoding.apply(X).X
     losses, about = _losses(posterior, X, y, loss)
-    ours = posterior_in(posterior) or posterior
+    owner = getattr(posterior, "__self__", posterior)  # of a method such as fit.predict
+    ours = posterior_in(owner) or owner
     rows = _as_rows(ours, X, y)
     if rows is not None:
         remedy = "Fit on one part of the rows, and test on the others."
         check_unseen("The fit", ours, rows, remedy)
         warn_of_duplicates(rows)
     # A pipeline's other steps, and a search, keep no record of their rows.
-    checked = rows is not None and has_record(ours) and not hasattr(posterior, "get_params")
+    checked = rows is not None and has_record(ours) and not hasattr(owner, "get_params")
     return from_losses(losses, loss, delta, method, rng, about, assumes_unseen=not checked)
 
 
@@ -148,7 +152,7 @@ def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, str]:
         and counting
         and not _takes_signs(predictor, np.asarray(y))
     ):
-        return _mistakes(predictor.classify(X), X, y, predictor.classes), "the classifier"
+        return _mistakes(predictor.classify(X), X, y, predictor.classes)[0], "the classifier"
     found = _predictions(predictor, X)
     if isinstance(found, Predictive):
         fit = SimpleNamespace(predict=lambda X: found)
@@ -163,7 +167,8 @@ def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, str]:
         )
     check_rows(X=index_of(X, 0), predictions=rows_of(found), y=rows_of(y))
     if counting:
-        return _mistakes(found, X, y, classes), about
+        wrong, signed = _mistakes(found, X, y, classes)
+        return wrong, "the sign of " * signed + about
     scores, targets = (
         values_for_rows(values, (n,), None, name)
         for name, values in {"The result of predict": found, "y": y}.items()
@@ -187,8 +192,8 @@ def _predictions(predictor: Any, X: Any) -> Any:
         raise InputError(f"The predictor refused X: {error}") from error
 
 
-def _mistakes(found: Any, X: Any, y: Any, classes: Array | None) -> Array:
-    """Return 1 where a predicted label is wrong, unless it cannot be a label of y's kind."""
+def _mistakes(found: Any, X: Any, y: Any, classes: Array | None) -> tuple[Array, bool]:
+    """Return 1 where a prediction is wrong, and whether it was read as a score or as a label."""
     for name, values in {"y": y, "The prediction": found}.items():
         with field(name):
             check_labels(values, len(found))
@@ -197,8 +202,9 @@ def _mistakes(found: Any, X: Any, y: Any, classes: Array | None) -> Array:
     said, true = set(guesses if classes is None else classes.tolist()), set(truth)
     numeric = not any(isinstance(value, str) for value in said)
     fractions = numeric and any(value % 1 for value in said - true)
-    if classes is None and numeric and true <= {-1, 1} and min(said) < 0:
-        return np.asarray(guesses * truth <= 0, dtype=float)
+    # Whole numbers are labels, even of a class that these rows lack.
+    if classes is None and fractions and true <= {-1, 1} and min(said) < 0:
+        return np.asarray(guesses * truth <= 0, dtype=float), True
     recoded = len(said) == len(true) == 2 and said != true
     if fractions or recoded or not said & true:
         shown = [np.array(sorted(values)[:4]).tolist() for values in (said, true)]
@@ -206,4 +212,4 @@ def _mistakes(found: Any, X: Any, y: Any, classes: Array | None) -> Array:
             f"The predictor gives values such as {shown[0]}, but y has {shown[1]}. 0-1 loss "
             "compares labels, so write both alike; turn probabilities into labels first."
         )
-    return np.asarray(guesses != truth, dtype=float)
+    return np.asarray(guesses != truth, dtype=float), False

@@ -1,9 +1,9 @@
 """PAC-Bayes bounds as functions of numbers, for people who bring their own loss and KL.
 
 Each bounds the true Gibbs loss with probability 1 - ``delta``, provided that the n rows are
-independent, the loss lies between 0 and 1, and the prior was chosen without those rows. If the
-prior is the best of several fixed ones, pass their number as ``candidates``. Arguments broadcast.
-`binomial_bound` and `betting_bound` are for one fixed predictor on held-out rows, and take no KL.
+independent draws from one source, the loss lies between 0 and 1, and the prior was chosen without
+those rows. If the prior is the best of several fixed ones, pass their number as ``candidates``.
+Arguments broadcast. `binomial_bound` and `betting_bound` are for one fixed predictor, and take no KL.
 """
 
 import numpy as np

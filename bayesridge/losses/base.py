@@ -145,6 +145,6 @@ def check_loss(loss: object) -> Loss:
     if not isinstance(loss, Loss):
         raise InputError(
             f"loss must be a loss object, but got {loss!r}. Write, for example, "
-            "loss=br.losses.Squared() or loss=br.losses.ClippedSquared(9.0)."
+            "loss=br.losses.Squared(), ZeroOne() or ClippedSquared(9.0)."
         )
     return loss

@@ -249,7 +249,8 @@ def certify_table(
     result = TableCertificate(
         certificate, test_set, posterior, encoding, outcome.positive, *counts, notices, predictor
     )
-    predictor.encoding = encoding
+    ranges = np.column_stack([learnt.X.min(axis=0), learnt.X.max(axis=0)])
+    predictor.encoding = replace(encoding, ranges=ranges.tolist() if len(learnt.y) >= 10 else None)
     predictor.certificate = result.to_dict()["test_set"] | {"baseline_error": counts[0]}
     return result
 

@@ -18,6 +18,7 @@ def certificate_document(result: TableCertificate, title: str) -> Document:
     error = f"{100 * result.baseline_error:.3g}%" if classes else show(result.baseline_error)
     guess = "commonest label" if classes else "mean"
     baseline = f"Always predicting the {guess} had an error of {error}"
+    baseline += ", capped in the same way" * (not classes)
     if found.vacuous:
         meaning = "This is vacuous: the loss cannot be larger. More rows would be needed."
     elif found.bound >= result.baseline_error or (result.positive and found.bound >= 0.5):

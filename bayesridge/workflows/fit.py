@@ -215,12 +215,15 @@ def _with_intervals(posterior: CoefficientPosterior, rows: Array, level: float) 
     return [predictive.mean, *predictive.interval(level, noise=False), *observed]
 
 
-def _far_outside(posterior: object, X: pd.DataFrame) -> Array:
+def _far_outside(posterior: CoefficientPosterior | LinearClassifier, X: pd.DataFrame) -> Array:
     """Return which rows lie so far from the training rows that their unit is in doubt, and warn."""
     rows = training_rows(posterior)
-    if rows is None or len(rows.X) < _FEW_ROWS:
+    if ranges := encoding_of(posterior).ranges:
+        low, high = np.transpose(ranges)
+    elif rows is not None and len(rows.X) >= _FEW_ROWS:
+        low, high = rows.X.min(axis=0), rows.X.max(axis=0)
+    else:
         return np.zeros(len(X), bool)
-    low, high = rows.X.min(axis=0), rows.X.max(axis=0)
     reach = np.where(high > low, _FAR * (high - low), np.inf)
     far = (X.to_numpy() < low - reach) | (X.to_numpy() > high + reach)
     for j in np.flatnonzero(far.any(axis=0)):

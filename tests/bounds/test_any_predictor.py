@@ -130,3 +130,24 @@ def test_a_function_may_give_a_score_for_signed_labels():
 def test_what_would_give_a_wrong_count_is_refused(predictor, y, words):
     with pytest.raises(br.InputError, match=words):
         br.certify_held_out(predictor, X, y, loss=ZERO_ONE)
+
+
+def test_a_class_that_the_rows_lack_is_no_score():
+    y = np.where(X[:150, 0] > 1, 1, -1)
+    found = br.certify_held_out(lambda X: np.where(X[:, 0] > 3, 2, y), X[:150], y, loss=ZERO_ONE)
+    assert found.bound == pytest.approx(exact(np.sum(X[:150, 0] > 3)))
+
+
+def test_a_fits_method_is_checked_as_the_fit_is():
+    with pytest.raises(br.InputError, match="voids the bound"):
+        br.certify_held_out(br.Ridge(1.0).fit(X, Y).predict, X, Y, loss=CLIPPED)
+
+
+def test_a_tables_predictor_takes_new_frames_and_doubts_far_values():
+    table = pd.DataFrame({"x": X[:, 0], "kind": WORDS, "y": Y})
+    predictor, new = br.certify_table(table[:150], "y").predictor, table[150:]
+    errors = np.minimum((br.predict_table(predictor, new)["mean"] - new.y) ** 2, 9)
+    found = br.certify_held_out(predictor, new, new.y, loss=CLIPPED)
+    assert found.train_loss == pytest.approx(errors.mean())
+    with pytest.warns(br.BayesRidgeWarning, match="far outside"):
+        br.predict_table(predictor, new.assign(x=1e3))

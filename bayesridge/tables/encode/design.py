@@ -1,6 +1,6 @@
 """From a parsed table to a design matrix, in a way that can be repeated on new rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -59,12 +59,15 @@ class Encoding:
         For each other column, the reason.
     convention : Convention
         How the table's file wrote its cells, which decides how new files are read.
+    ranges : list of pairs, optional
+        Each feature's least and greatest training value, for a fit that does not keep its rows.
     """
 
     target: str
     columns: Mapping[str, tuple[str, ...] | None]
     left_out: Mapping[str, str]
     convention: Convention = field(default_factory=Convention)
+    ranges: Sequence[Sequence[float]] | None = None
 
     @classmethod
     def learn(
@@ -212,15 +215,16 @@ class Encoding:
         # Pairs, because the order of the columns must survive a writer that sorts keys.
         columns = [[name, levels and list(levels)] for name, levels in self.columns.items()]
         stored = {"target": self.target, "columns": columns, "left_out": dict(self.left_out)}
-        return stored | {"convention": asdict(self.convention)}
+        return stored | {"convention": asdict(self.convention), "ranges": self.ranges}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """Rebuild an encoding from the result of `to_dict`."""
         try:
             columns = {name: levels and tuple(levels) for name, levels in stored["columns"]}
+            ranges = stored.get("ranges")
             convention = Convention.from_dict(stored.get("convention", {}))
-            return cls(stored["target"], columns, dict(stored["left_out"]), convention)
+            return cls(stored["target"], columns, dict(stored["left_out"]), convention, ranges)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The stored encoding is damaged ({error!r}). Fit again.") from None
 
