@@ -33,6 +33,7 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/closed_form.py
 	$(BIN)/python benchmarks/prior_map.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/hierarchical.py
 

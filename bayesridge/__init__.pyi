@@ -50,6 +50,7 @@ from .mcmc.sampler import Sampler as Sampler
 from .mcmc.smc import SMC as SMC
 from .mcmc.textbook import to_pymc as to_pymc
 from .mcmc.user_model import load_model as load_model
+from .pages import report as report
 from .posterior import likelihoods as likelihoods
 from .posterior.coefficients import CoefficientPosterior as CoefficientPosterior
 from .posterior.coefficients import GaussianPosterior as GaussianPosterior

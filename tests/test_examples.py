@@ -1,7 +1,11 @@
 """Every example runs, at a small size, prints numbers and draws its figure."""
 
+import json
+import os
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib
@@ -40,3 +44,21 @@ def test_example(name, tmp_path, monkeypatch, capsys):
     assert not re.search(r"\bnan\b", printed, re.IGNORECASE)
     assert (tmp_path / f"{name}.png").stat().st_size > 5000
     pyplot.close("all")
+
+
+def test_the_notebook_shows_every_result_as_a_page_or_a_figure(tmp_path):
+    # In a process of its own, since the kernel's sockets and event loop outlive a test.
+    command = [
+        "-m",
+        "jupyter",
+        "execute",
+        "--output",
+        tmp_path / "run",
+        EXAMPLES / "tutorial.ipynb",
+    ]
+    environment = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
+    subprocess.run([sys.executable, *command], check=True, env=environment)
+    cells = json.loads((tmp_path / "run.ipynb").read_text(encoding="utf-8"))["cells"]
+    shown = [output for cell in cells for output in cell.get("outputs", [])]
+    assert len(shown) == 8
+    assert all({"text/html", "image/png"} & set(output.get("data", ())) for output in shown)

@@ -2,12 +2,15 @@
 
 import re
 from decimal import ROUND_CEILING, Context
+from html import escape
 from typing import Any
 
 import numpy as np
 
 # Control codes, line separators, the overrides of writing direction, and lone surrogates.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+#: HTML classes under which a notebook leaves dollar signs alone.
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 
 def show(value: Any, digits: int = 4) -> str:
@@ -41,3 +44,17 @@ def printable(text: str) -> str:
 def among(found: Any) -> str:
     """Return the words " in k of n replicates" for a warning, or nothing for one data set."""
     return f" in {np.sum(found)} of {np.size(found)} replicates" if np.ndim(found) else ""
+
+
+def as_html(text: str, table: Any = None) -> str:
+    """Return a result's words, and a DataFrame if it has one, for a notebook."""
+    lines = "".join(f"<p>{escape(printable(line))}</p>" for line in text.split("\n"))
+    rows = "" if table is None else table.to_html(float_format=show, max_rows=40)
+    return f'<div class="{NO_MATHS}">{lines}{rows}</div>'
+
+
+class Worded:
+    """A result that a notebook shows as its own words, wrapped to the page."""
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self))

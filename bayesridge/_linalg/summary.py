@@ -25,11 +25,11 @@ class Summary(Rows):
     made_up = True
 
     @property
-    def used(self) -> Array:  # type: ignore[override]
+    def used(self) -> Array:
         return np.asarray(self.totals[0])
 
     @property
-    def log_weight(self) -> Array:  # type: ignore[override]
+    def log_weight(self) -> Array:
         return np.asarray(self.totals[1])
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array, PerReplicate
 from bayesridge._base.data import Rows
-from bayesridge._base.text import show, show_with_error
+from bayesridge._base.text import Worded, show, show_with_error
 from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.losses.base import Loss, check_loss
@@ -17,7 +17,7 @@ from bayesridge.posterior.prior import Prior
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Bound:
+class Bound(Worded):
     """An upper bound on an error, in the loss's own units.
 
     Attributes

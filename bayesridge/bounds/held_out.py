@@ -45,7 +45,7 @@ def certify_held_out(
     posterior : Posterior, classifier, scikit-learn estimator or function
         What predicts. A posterior is judged by its averaged prediction, and a fitted estimator or
         pipeline by its ``predict``. A function takes X, and returns a number or a label for each
-        row, from that row alone. For the labels -1 and +1 it may return fractions, whose signs count.
+        row, from that row alone. For labels -1 and +1, a fraction counts by its sign.
     X : (..., n, d)
         The held-out inputs, whose rows must be independent. An estimator or a function gets them as
         they are, so they may be a frame with text and gaps. A table's fit encodes a frame itself.

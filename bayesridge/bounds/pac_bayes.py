@@ -3,7 +3,7 @@
 Each bounds the true Gibbs loss with probability 1 - ``delta``, provided that the n rows are
 independent draws from one source, the loss lies between 0 and 1, and the prior was chosen without
 those rows. If the prior is the best of several fixed ones, pass their number as ``candidates``.
-Arguments broadcast. `binomial_bound` and `betting_bound` are for one fixed predictor, and take no KL.
+Arguments broadcast. `binomial_bound` and `betting_bound` are for one fixed predictor.
 """
 
 import numpy as np

@@ -30,7 +30,9 @@ class _Simulated:
 
 @dataclass(frozen=True)
 class _Table:
-    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None
+    target: options.MaybeTarget = None
+    formula: options.Formula = None
+    prior: options.NamedPriors = None
     drop: options.Drop = None
     missing_category: options.MissingCategory = False
     likelihood: Annotated[
@@ -129,28 +131,32 @@ def _from_table(
     prior_sd: float | None,
     noise_sd: float | None,
 ) -> _Problem:
-    from bayesridge.tables.encode.design import make_design
+    from bayesridge.tables.encode.formula_design import design_of
+    from bayesridge.tables.encode.formula_syntax import parse
     from bayesridge.tables.encode.targets import with_two_classes
     from bayesridge.workflows.table_model import table_glm, table_model
 
-    if own.target is None:
-        raise InputError("Name the column to predict with --target COLUMN.")
+    target, priors = (
+        options.target_or_formula(own.target, own.formula),
+        options.priors_of(own.prior),
+    )
     kinds = {"bernoulli": br.likelihoods.Bernoulli(), "poisson": br.likelihoods.Poisson()}
     checks.choice("likelihood", own.likelihood or "gaussian", ["gaussian", *kinds])
     likelihood, table = kinds.get(own.likelihood or ""), reading.read(file)
     if likelihood and noise_sd is not None:
         raise InputError("--noise-sd applies only to Gaussian noise.")
     if own.likelihood == "bernoulli":
-        table, positive = with_two_classes(table, own.target)
+        labels = next(iter(parse(target)[0].variables), "") if own.formula else target
+        table, positive = with_two_classes(table, labels)
         notice(positive)
-    design = make_design(table, own.target, own.drop or (), missing_category=own.missing_category)
+    design = design_of(table, target, own.drop or (), own.missing_category)
     notice(*design.notices)
     if own.likelihood is None and design.y.nunique() == 2:
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")
     model = (
-        table_glm(design.X, design.y, likelihood, prior_sd, own.plain)
+        table_glm(design, likelihood, prior_sd, priors, own.plain)
         if likelihood
-        else table_model(design.X, design.y, prior_sd, noise_sd, own.plain)
+        else table_model(design, prior_sd, noise_sd, priors, own.plain)
     )
     target, job = design.encoding.target, partial(br.compare, design.X, design.y)
     values = options.data_dict(len(design.y), design.dropped_rows, design.encoding.features)

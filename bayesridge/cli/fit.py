@@ -11,16 +11,20 @@ from bayesridge._base import checks
 from bayesridge._base.files import check_outputs
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, print_json, publish
+from bayesridge.errors import InputError
 
 Level = Annotated[float, Option(help="The probability of each interval.")]
 
 
 def fit(
     file: options.TableFile,
-    target: options.Target,
+    target: options.MaybeTarget = None,
+    formula: options.Formula = None,
     drop: options.Drop = None,
     missing_category: options.MissingCategory = False,
     out: Annotated[Path | None, Option(metavar="FIT.nc", help="Save the posterior.")] = None,
+    no_rows: Annotated[bool, Option("--no-rows", help="Save it without its rows.")] = False,
+    prior: options.NamedPriors = None,
     prior_sd: options.PriorSd = None,
     noise_sd: options.NoiseSd = None,
     level: Level = 0.9,
@@ -31,6 +35,9 @@ def fit(
 ) -> None:
     """Fit a table: coefficients with intervals, leave-one-out error and influential rows."""
     checks.probability("--level", level)
+    target, priors = options.target_or_formula(target, formula), options.priors_of(prior)
+    if no_rows and out is None:
+        raise InputError("--no-rows applies only to the file of --out. Name one.")
     check_outputs([out, report], [file])
     table = reading.read(file)
     from bayesridge.workflows.fit_document import fit_document, with_sensitivity
@@ -41,18 +48,20 @@ def fit(
         drop=drop or (),
         prior_sd=prior_sd,
         noise_sd=noise_sd,
+        priors=priors,
         missing_category=missing_category,
     )
     notice(*result.notices)
     used = result.posterior.encoding
     if out is not None:
-        br.save(result.posterior, out)
+        br.save(result.without_rows() if no_rows else result.posterior, out)
     data = options.data_dict(result.rows, result.dropped_rows, used.features)
     values = result.to_dict(level) | data
     document = fit_document(result, f"{used.target} in {file.name}", level)
     publish(with_sensitivity(document, result) if report else document, values, as_json, report)
     if out is not None:
-        notice(f"Wrote {out}, which holds the training rows too")
+        held = "only the rows' means and covariances" if no_rows else "the training rows too"
+        notice(f"Wrote {out}, which holds {held}")
 
 
 def predict(

@@ -10,9 +10,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import bayesridge as br
+from bayesridge.errors import InputError
 
-TableFile = Annotated[Path, Argument(metavar="FILE", help="A CSV, TSV, text or Excel table.")]
+TableFile = Annotated[Path, Argument(metavar="FILE", help="CSV, text, Excel, Parquet or Stata.")]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+MaybeTarget = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
+Formula = Annotated[str | None, Option(help='In the place of --target: "log(y) ~ a * b".')]
+NamedPriors = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=MEAN,SD", help="A coefficient's prior, or the word flat. Repeatable."),
+]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
 MissingCategory = Annotated[
     bool, Option("--missing-category", help="Keep missing text cells as a category.")
@@ -62,6 +69,33 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     vars(run)["__signature__"] = Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
     return run
+
+
+def target_or_formula(target: str | None, formula: str | None) -> str:
+    if (target is None) == (formula is None):
+        raise InputError("Name the column to predict with --target COLUMN, or give a --formula.")
+    if formula is not None and "~" not in formula:
+        raise InputError(f'A formula needs a target and a ~, as in "y ~ {formula}".')
+    return str(formula if target is None else target)
+
+
+def priors_of(given: list[str] | None) -> Any:
+    """Return the ``priors`` of `fit_table` that the options --prior stand for."""
+    if given in (None, ["flat"]):
+        return given and "flat"
+    priors = {}
+    for text in given or ():
+        name, _, law = text.rpartition("=")
+        try:
+            mean, sd = map(float, law.split(","))
+        except ValueError:
+            name = ""
+        if not name or name.strip() in priors:
+            raise InputError(
+                f"--prior takes NAME=MEAN,SD once for each name, or flat alone, but got {text!r}."
+            )
+        priors[name.strip()] = mean, sd
+    return priors
 
 
 def data_dict(rows: int, dropped_rows: int, features: tuple[str, ...]) -> dict[str, Any]:

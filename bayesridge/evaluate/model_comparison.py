@@ -48,7 +48,7 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
 
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("Pass a dict of at least two fits, as in {'small': fit, 'large': other}.")
-    exact = {name: getattr(fit, "posterior", fit) for name, fit in fits.items()}
+    exact: dict[str, Any] = {name: getattr(fit, "posterior", fit) for name, fit in fits.items()}
     first, scores = next(iter(exact)), {}
     for name, fit in exact.items():
         with field(str(name)):

@@ -13,7 +13,7 @@ from bayesridge._arviz import mixing
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate, trailing
 from bayesridge._base.data import Columns
-from bayesridge._base.text import show
+from bayesridge._base.text import as_html, show
 from bayesridge._linalg.root import Normal
 from bayesridge.errors import InputError
 from bayesridge.learners import prior_scale
@@ -74,6 +74,9 @@ class Sensitivity:
         table = self.posterior.summary()[["mean", "sd"]]
         return table.assign(shift=self.shift.ravel(), se=self.se.ravel())
 
+    def _repr_html_(self) -> str | None:
+        return None if self.shift.ndim > 1 else as_html(conclusion_of(self), self.summary())
+
     def __repr__(self) -> str:
         if self.shift.ndim > 1:
             return f"Sensitivity over replicates {self.shift.shape[:-1]}; see .summary()"
@@ -111,6 +114,8 @@ def prior_sensitivity(
     >>> found.shift.round(3), round(found.conflict, 3)
     (array([-0.476]), 0.201)
     """
+    if isinstance(of_table := getattr(posterior, "posterior", None), CoefficientPosterior):
+        posterior = of_table
     if isinstance(posterior, ConjugatePosterior | HierarchicalPosterior) and prior is not None:
         raise InputError("This fit knows its own prior. Leave out prior.")
     if not isinstance(posterior, ConjugatePosterior | HierarchicalPosterior | Draws):
@@ -118,7 +123,7 @@ def prior_sensitivity(
             raise InputError(
                 "prior_sensitivity takes the fit of a conjugate model, a HierarchicalModel or a "
                 f"GLM, or draws, but got {type(posterior).__name__}. For a trace pass "
-                "from_draws(trace), and for a table's fit its .posterior."
+                "from_draws(trace)."
             )
         # With Gaussian noise, the attribute is only a prior to certify against.
         own = None if posterior.likelihood == GAUSSIAN else posterior.prior

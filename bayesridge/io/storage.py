@@ -105,6 +105,8 @@ def load(path: PathLike) -> Any:
         if version <= FORMAT_VERSION:
             record = json.loads(tree.attrs[_ATTRIBUTE], object_hook=fetch)
             return _from_record(from_format_1(record) if version == 1 else record)
+    except InputError as error:
+        raise InputError(f"{path} is damaged or was edited. {error}") from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}). Fit and save it again.") from None
     raise InputError(

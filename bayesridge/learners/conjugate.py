@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtr
 
 from bayesridge._base import arrays, checks
 from bayesridge._base.arrays import Array, PerReplicate, trailing
@@ -17,7 +18,6 @@ from bayesridge._linalg.leave_one_out import leave_one_out
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.root import Root
 from bayesridge._linalg.standard_form import StandardForm
-from bayesridge._linalg.summary import Summary
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
 from bayesridge.learners.log_density import LogDensity
@@ -26,7 +26,7 @@ from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.predictive import Predictive
-from bayesridge.posterior.prior import Prior, as_normal, unrecorded
+from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.posterior.student import scaled
 from bayesridge.posterior.target import ModelTarget
 
@@ -213,25 +213,6 @@ class ConjugatePosterior(ExactPosterior):
         mean = arrays.vecmat(self.mean, weights.T)
         return mean, np.broadcast_to(arrays.squared_norm(weights @ self._unit_factor), mean.shape)
 
-    def without_rows(self) -> Self:
-        """Return the same posterior from O(d^2) numbers, with no rows and no record of them.
-
-        It keeps the rows' number, means and covariances. Its `update` costs the same however many
-        rows came before, so data that do not fit in memory can stream through it. Leave-one-out
-        needs the rows, and a certificate warns that it cannot check for reused ones.
-
-        Returns
-        -------
-        CoefficientPosterior
-            A posterior of the same class, with the same evidence and predictions.
-        """
-        model, name = self.model, "prior" if hasattr(self.model, "prior") else "unit_prior"
-        model = replace(model, **{name: unrecorded(getattr(model, name))})
-        light: Self = model._fit(Summary.of_rows(self._rows))
-        light._learner = model if self._learner is self.model else self._learner
-        light.encoding = self.encoding
-        return light
-
     def _draw(self, size: int, rng: np.random.Generator) -> Sampled:
         noise_sd = self._sample_noise_sd(size, rng)
         white = rng.standard_normal((*self.mean.shape[:-1], size, self._unit_factor.shape[-1]))
@@ -244,11 +225,7 @@ class ConjugatePosterior(ExactPosterior):
     @cached_property
     def _held_out(self) -> tuple[Array, Array]:
         """The weighted held-out residuals and 1 - leverage, (..., n) each."""
-        if self._rows.made_up:
-            raise InputError(
-                "Leave-one-out needs the rows, and this fit is without them. Ask the fit that "
-                "without_rows was called on, or fit again without --no-rows."
-            )
+        self._need_rows()
         blocks = list(leave_one_out(self._system, trailing(self._penalty)))
         residual = np.concatenate([block.residual for block in blocks], axis=-1)[..., 0, :]
         gap = np.concatenate([block.gap for block in blocks], axis=-1)[..., 0, :]
@@ -275,6 +252,10 @@ class ConjugatePosterior(ExactPosterior):
             spread = np.where(used, spread, 1 + leverage)
         return residual, spread
 
+    @abstractmethod
+    def _loo_law(self) -> tuple[Array, Array, Array]:
+        """Return each held-out residual, with its law's degrees of freedom and squared scale."""
+
     def loo_residuals(self) -> Array:
         """Return each training target minus its prediction from all other rows, (..., n)."""
         return self._loo_terms()[0]
@@ -282,6 +263,13 @@ class ConjugatePosterior(ExactPosterior):
     def leverages(self) -> Array:
         """Return how far each row's fitted value follows its own target, 0 to 1, (..., n)."""
         return np.asarray(1 - self._held_out[1])
+
+
+def held_out_scores(fit: ConjugatePosterior) -> tuple[Array, Array, Array]:
+    """Return each used row's held-out prediction, its residual in scales, and its PIT."""
+    residual, dof, squared_scale = fit._loo_law()
+    standard, used = residual / np.sqrt(squared_scale), fit._rows.precisions > 0
+    return (fit._rows.y - residual)[used], standard[used], stdtr(dof, standard)[used]
 
 
 def improper_parts(fit: Any) -> tuple[object, ...]:

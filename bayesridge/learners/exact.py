@@ -1,6 +1,7 @@
 """What every exact model and its posterior share, conjugate or not."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -9,12 +10,15 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, Seed
 from bayesridge._base.data import Rows
+from bayesridge._linalg.summary import Summary
+from bayesridge.errors import InputError
 from bayesridge.learners.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.prior import Prior, unrecorded
 
 Fitted = TypeVar("Fitted", covariant=True)
 
@@ -90,6 +94,33 @@ class ExactPosterior(CoefficientPosterior):
         updated.encoding = self.encoding
         return updated
 
+    def without_rows(self) -> Self:
+        """Return the same posterior from O(d^2) numbers, with no rows and no record of them.
+
+        It keeps the rows' number, means and covariances. Its `update` costs the same however many
+        rows came before, so data that do not fit in memory can stream through it. Leave-one-out
+        needs the rows, and a certificate warns that it cannot check for reused ones.
+
+        Returns
+        -------
+        CoefficientPosterior
+            A posterior of the same class, with the same evidence and predictions.
+        """
+        model, name = self.model, "prior" if hasattr(self.model, "prior") else "unit_prior"
+        if isinstance(prior := getattr(model, name), Prior):
+            model = replace(model, **{name: unrecorded(prior)})
+        light: Self = model._fit(Summary.of_rows(self._rows))
+        light._learner = model if self._learner is self.model else self._learner
+        light.encoding = self.encoding
+        return light
+
+    def _need_rows(self) -> None:
+        if self._rows.made_up:
+            raise InputError(
+                "Leave-one-out needs the rows, and this fit is without them. Ask the fit that "
+                "without_rows was called on, or fit again without --no-rows."
+            )
+
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
         return self._draw(size, rng)[0]
 
@@ -119,15 +150,11 @@ class ExactPosterior(CoefficientPosterior):
         stats = prior_stats(self.model, self._rows.columns, drawn)
         stats = {name: values.reshape(shape) for name, values in stats.items()}
         noise_sd = noise_sd.reshape(shape) if noise_sd.ndim else noise_sd
-        rows, known = (
-            training_rows(self),
-            {"provenance": self.provenance, "tempering": self._tempering},
-        )
+        known: Any = {"provenance": self.provenance, "tempering": self._tempering}
         others = {name: values.reshape(shape) for name, values in others.items()}
         coef = coef.reshape(*shape, -1)
-        return Draws(
-            coef, noise_sd, self._rows.columns, stats, rows, others, model=self.model, **known
-        )  # type: ignore[arg-type]
+        columns, rows = self._rows.columns, training_rows(self)
+        return Draws(coef, noise_sd, columns, stats, rows, others, model=self.model, **known)
 
     def plug_in(self) -> PointEstimate:
         """Return the posterior mean as a point estimate. A conjugate one is ridge regression."""

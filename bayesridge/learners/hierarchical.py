@@ -14,7 +14,9 @@ from bayesridge._base.data import Columns, Rows
 from bayesridge._linalg.root import Normal, Root
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
+from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.hyperprior import Hyperprior, as_scale
+from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.mixture import MixtureModel, MixturePosterior
 from bayesridge.learners.scale_grid import ScaleGrid
 from bayesridge.learners.specification import Specification, draw_slopes, pymc_coefficients
@@ -210,3 +212,13 @@ def _summary(part: ScaleGrid, name: str) -> list[float]:
     sd = np.sqrt(part.expect(np.square(values - values @ part.weights)))
     ends = part.grid.quantile(list(part.free).index(name), np.array([0.05, 0.95]))
     return [float(part.expect(values)), float(sd), *part.free[name].value(ends)]
+
+
+def conditional(fit: object) -> ConjugatePosterior:
+    """Return a conjugate fit, or else the one with the noise sd held at a fit's estimate of it."""
+    if isinstance(fit, ConjugatePosterior):
+        return fit
+    if not isinstance(fit, HierarchicalPosterior) or fit.model.scale != 1 or fit.mean.ndim > 1:
+        raise InputError(f"This needs a conjugate fit or a table's, but got {type(fit).__name__}.")
+    model = KnownNoiseModel(fit.model.prior, fit.noise_sd, intercept=fit.model.intercept)
+    return model._fit(fit._rows)

@@ -115,8 +115,12 @@ class KnownNoisePosterior(ConjugatePosterior):
         return per_replicate(value[..., 0])
 
     def loo(self) -> Array:
+        residual, _, variance = self._loo_law()
+        return normal_log_density(residual, variance)
+
+    def _loo_law(self) -> tuple[Array, Array, Array]:
         residual, spread = self._loo_terms()
-        return normal_log_density(residual, self._noise_variance * spread)
+        return residual, np.array(np.inf), self._noise_variance * spread
 
     def _predict(self, X: Array) -> Predictive:
         mean, leverage = self._moments(X)

@@ -112,4 +112,5 @@ class MixturePosterior(ExactPosterior):
                 raise ImproperPosteriorError("One row alone determines the intercept. Add rows.")
             return 0.0
 
+        self._need_rows()
         return self._each(lambda part: part.loo(lambda row: without(part.form.rows, row)))

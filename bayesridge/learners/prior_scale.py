@@ -55,7 +55,7 @@ def conflict(fit: ConjugatePosterior) -> Array:
 
 def scale_path(fit: ConjugatePosterior, scales: Array) -> ScalePath:
     """Return one data set's fits at all the scales, from one decomposition."""
-    fit.leverages()  # which refuses a fit without its rows
+    fit._need_rows()
     penalties, model = fit._penalty / scales**2, fit.model
     system = RidgeSystem(fit._system.form, penalties.min())
     if model._noise_prior is None:

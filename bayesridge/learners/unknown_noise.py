@@ -235,6 +235,9 @@ class UnknownNoisePosterior(ConjugatePosterior):
         return per_replicate(value[..., 0])
 
     def loo(self) -> Array:
+        return student_log_density(*self._loo_law())
+
+    def _loo_law(self) -> tuple[Array, Array, Array]:
         residual, spread = self._loo_terms()
         weighted, gap = self._held_out
         shape = trailing(self._shape) - self._tempering / 2 * (self._rows.precisions > 0)
@@ -247,7 +250,7 @@ class UnknownNoisePosterior(ConjugatePosterior):
         # A row that carries nearly all of the misfit cannot be subtracted from it.
         for *replicate, row in np.argwhere(scale < 1e-6 * trailing(self._scale)):
             scale[(*replicate, row)] = self._scale_without(row)[tuple(replicate)]
-        return student_log_density(residual, 2 * shape, scale / shape * spread)
+        return residual, 2 * shape, scale / shape * spread
 
     def _scale_without(self, row: int) -> Array:
         form = self._system.form

@@ -2,6 +2,7 @@
 
 from bayesridge.plots.boundaries import decision_boundaries
 from bayesridge.plots.certificates import bounds
+from bayesridge.plots.checks import loo_pit, residuals
 from bayesridge.plots.posteriors import coefficients, predicted_against_observed, predictive_band
 from bayesridge.plots.priors import sensitivity
 from bayesridge.plots.ridge import criteria, ellipse
@@ -19,8 +20,10 @@ __all__ = [
     "distribution_gaps",
     "ellipse",
     "heat_map",
+    "loo_pit",
     "predicted_against_observed",
     "predictive_band",
+    "residuals",
     "sensitivity",
     "study",
     "styles",

@@ -15,7 +15,12 @@ from bayesridge.posterior.predictive import Predictive
 _MOST_COEFFICIENTS = 20
 
 
-def coefficients(posteriors: Mapping[str, CoefficientPosterior], *, ax: Axes | None = None) -> Axes:
+def coefficients(
+    posteriors: Mapping[str, CoefficientPosterior],
+    *,
+    real_units: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw each coefficient's median and its 50% and 95% intervals under each posterior.
 
     Coefficients have different units, so each is divided by its sd under the first posterior.
@@ -25,6 +30,8 @@ def coefficients(posteriors: Mapping[str, CoefficientPosterior], *, ax: Axes | N
     ----------
     posteriors : dict of CoefficientPosterior
         The posteriors, each of one data set, by the name that the legend gives each.
+    real_units : bool
+        Whether to draw the slopes as they are, without dividing them, and no intercept.
     ax : matplotlib Axes, optional
         The axes to draw on. By default a new figure is made.
 
@@ -38,7 +45,10 @@ def coefficients(posteriors: Mapping[str, CoefficientPosterior], *, ax: Axes | N
     if any(other.mean.ndim > 1 for other in posteriors.values()):
         raise InputError("These posteriors have replicates. Plot the fit of one data set.")
     unit = np.where(np.isfinite(first.sd) & (first.sd > 0), first.sd, 1.0)
-    shown = np.sort(np.argsort(-np.abs(first.mean / unit))[:_MOST_COEFFICIENTS])
+    order = np.argsort(-np.abs(first.mean / unit))
+    if real_units:
+        order, unit = order[order >= len(first.names) - len(first.features)], np.ones(len(unit))
+    shown = np.sort(order[:_MOST_COEFFICIENTS])
     offsets = (np.arange(len(posteriors)) - (len(posteriors) - 1) / 2) * 0.5 / len(posteriors)
     for (label, posterior), offset, (colour, _), marker in zip(
         posteriors.items(), offsets, styles(len(posteriors)), "osD^v<>" * 9, strict=False
@@ -54,8 +64,9 @@ def coefficients(posteriors: Mapping[str, CoefficientPosterior], *, ax: Axes | N
     ax.axvline(0, color="0.7", linewidth=0.8, zorder=0)
     ax.set_yticks(range(len(shown)), [literal(first.names[j], 28) for j in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    ax.set_xlabel(f"coefficient / its {literal(first_label)} sd (50% and 95% intervals)")
-    ax.set_ylabel("coefficient" + ("" if len(shown) == len(unit) else f" (20 of {len(unit)})"))
+    divided = "" if real_units else f" / its {literal(first_label)} sd"
+    ax.set_xlabel(f"coefficient{divided} (50% and 95% intervals)")
+    ax.set_ylabel("coefficient" + ("" if len(shown) == len(order) else f" (20 of {len(order)})"))
     ax.legend()
     return ax
 

@@ -159,7 +159,7 @@ class CoefficientPosterior(ABC):
             It has ``mean``, ``sd``, ``interval(level)`` and ``probability_positive``.
         """
         if named := hasattr(weights, "items"):
-            given = {str(name): weight for name, weight in weights.items()}  # type: ignore[union-attr]
+            given = {str(name): weight for name, weight in weights.items()}
             for name in given:
                 checks.choice("coefficient", name, self.names)
         row = checks.numbers("weights", [given.get(k, 0) for k in self.names] if named else weights)

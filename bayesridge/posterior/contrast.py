@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesridge._base.arrays import PerReplicate, per_replicate
-from bayesridge._base.text import show
+from bayesridge._base.text import Worded, show
 from bayesridge.posterior.predictive import Predictive
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Contrast:
+class Contrast(Worded):
     """The posterior of a weighted sum of coefficients, as ``fit.contrast`` returns it."""
 
     _label: str

@@ -4,24 +4,40 @@ import base64
 import io
 import platform
 from collections.abc import Sequence
-from importlib import metadata, resources
+from importlib import metadata
 
 from bayesridge._base.files import PathLike, atomic_path
-from bayesridge._base.text import printable
+from bayesridge._base.text import NO_MATHS, printable
 from bayesridge.reports.document import Document, Picture
 
 _PACKAGES = ("bayesridge", "numpy", "scipy", "pymc", "nutpie", "arviz")
 
 
-def write_page(
-    document: Document, path: PathLike, seed: int | None, notices: Sequence[str]
-) -> None:
-    from jinja2 import Environment
+def fragment(document: Document, notices: Sequence[str]) -> str:
+    """Return a document's words and tables, without its figures, for a notebook."""
+    body = _render("body.html", document=document, notices=notices)
+    body = body.replace("<h2>", "<h4>").replace("</h2>", "</h4>")
+    return f'<div class="{NO_MATHS}">{body}</div>'
 
-    environment = Environment(autoescape=True, finalize=lambda value: printable(str(value)))
-    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+
+def _render(template: str, **values: object) -> str:
+    from jinja2 import Environment, PackageLoader
+
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        finalize=lambda value: printable(str(value)),
+    )
+    return environment.get_template(template).render(**values)
+
+
+def write_page(
+    document: Document, path: PathLike, seed: int | str | None, notices: Sequence[str]
+) -> None:
+    """Write the page. A seed of None says that nothing is random, and "" that it is not known."""
     versions = [f"{name} {metadata.version(name)}" for name in _PACKAGES]
-    page = environment.from_string(template).render(
+    page = _render(
+        "page.html",
         document=document,
         images=[(picture.caption, _encode(picture)) for picture in document.pictures],
         notices=notices,

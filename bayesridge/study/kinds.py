@@ -73,7 +73,8 @@ def _read(file: Path, *settings: Any) -> Any:
         if not isinstance(options[name], str | None):
             raise InputError(f"{name} must be text in quotes, but is {options[name]!r}.")
     codes = options["missing"] if isinstance(options["missing"], list) else [options["missing"]]
-    return read_table(file, **options | {"missing": [str(c) for c in codes if c is not None]})
+    options["missing"] = [str(code) for code in codes if code is not None]
+    return read_table(file, **options)
 
 
 def _names(name: str, columns: list[str] | None) -> list[str] | None:

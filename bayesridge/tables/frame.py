@@ -18,10 +18,16 @@ def open_table(table: Table, wanted: Wanted | None = None) -> tuple[pd.DataFrame
     if isinstance(table, str | os.PathLike):
         table = read_file(table, wanted) if wanted else read_table(table)
     if not isinstance(table, pd.DataFrame):
+        import narwhals
+
+        other = narwhals.from_native(table, eager_only=True, pass_through=True)
+        table = other.to_pandas() if isinstance(other, narwhals.DataFrame) else table
+    if not isinstance(table, pd.DataFrame):
         kind = f"{type(table).__module__.partition('.')[0]}.{type(table).__name__}"
         fix = "table.to_pandas()" if hasattr(table, "to_pandas") else "pandas.DataFrame(table)"
+        fix = "table.collect()" if hasattr(table, "collect") else fix
         raise InputError(
-            f"The table must be a pandas DataFrame or the path of a file, but is a {kind}. "
+            f"The table must be a pandas or polars DataFrame or a path, but is a {kind}. "
             f"Pass {fix}, with a name for each column."
         )
     # A new frame has no attrs, which pandas would copy again for every column.

@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
+from bayesridge._base.text import Worded
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.exact import ExactPosterior
@@ -37,7 +38,7 @@ POWER = 0.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Agreement:
+class Agreement(Worded):
     """The outcome of `agreement`. It is true only if the verdict is "agree".
 
     Attributes

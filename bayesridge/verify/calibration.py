@@ -16,6 +16,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.progress import Progress, silent
+from bayesridge._base.text import Worded
 from bayesridge.errors import InputError
 from bayesridge.mcmc.inference import Inference, as_function
 from bayesridge.mcmc.nuts import NUTS, run_together, runs_together
@@ -41,7 +42,7 @@ _TURN = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration:
+class Calibration(Worded):
     """The outcome of `calibrate`. It is true only if the verdict is "agree".
 
     Attributes

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
+from bayesridge._base.text import Worded
 from bayesridge.errors import InputError
 from bayesridge.mcmc.smc import LOG_EVIDENCE
 from bayesridge.posterior.draws import Draws, equally_weighted, moving_parameters
@@ -18,7 +19,7 @@ _MOST_EVIDENCE_RANGE = 2.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Worded):
     """The outcome of `diagnose`: ArviZ's statistics, as far as they fit the method.
 
     They show whether the method ran well, not whether it found the right posterior: `agreement`

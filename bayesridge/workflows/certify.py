@@ -33,6 +33,7 @@ from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.classifier import LinearClassifier, class_scores
 from bayesridge.posterior.coefficients import GaussianPosterior, PointEstimate, normal_of
 from bayesridge.posterior.prior import Prior, as_priors
+from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.design import Encoding
 from bayesridge.tables.encode.targets import TASKS, Target, is_regression, read_target
 from bayesridge.tables.frame import Table, open_table
@@ -130,6 +131,11 @@ class TableCertificate:
             "baseline_error": self.baseline_error,
             "test_set": self.test_set.to_dict() | {"sentence": self.guarantee},
         }
+
+    def _repr_html_(self) -> str:
+        from bayesridge.workflows.certify_document import certificate_document
+
+        return fragment(certificate_document(self, self.encoding.target), self.notices)
 
     def __repr__(self) -> str:
         return "\n".join(dict.fromkeys([self.guarantee, self.sentence]))

@@ -8,6 +8,7 @@ from bayesridge.bounds.bound import ExpectedBound
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import KLRisk
 from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.reports.html import fragment
 from bayesridge.truth.regression import Truth
 from bayesridge.verify.agreement import Agreement
 from bayesridge.verify.diagnosis import Diagnosis
@@ -107,6 +108,11 @@ class Comparison:
             "test": {"kind": self.scored_on, "rows": len(self.y_test)},
             "methods": {name: scores.to_dict() for name, scores in self.methods.items()},
         }
+
+    def _repr_html_(self) -> str:
+        from bayesridge.workflows.compare_document import comparison_document
+
+        return fragment(comparison_document(self, "Posteriors side by side"), [])
 
     def __repr__(self) -> str:
         sampled = {name: own for name, own in self.methods.items() if own.diagnosis is not None}

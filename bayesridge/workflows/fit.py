@@ -1,6 +1,6 @@
 """Fit a table, and predict another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,17 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import show
 from bayesridge.errors import InputError, warn
-from bayesridge.learners.conjugate import ConjugatePosterior
+from bayesridge.learners.exact import ExactPosterior
+from bayesridge.learners.hierarchical import conditional
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
+from bayesridge.posterior.contrast import Contrast
+from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.describe import name_rows, row_labels
-from bayesridge.tables.encode.design import Encoding, make_design
+from bayesridge.tables.encode.design import Encoding
+from bayesridge.tables.encode.formula_design import design_of
 from bayesridge.tables.frame import Table
-from bayesridge.workflows.table_model import table_model
+from bayesridge.workflows.table_model import Priors, table_model
 
 _INFLUENTIAL_ROWS = 5
 _HIGH_LEVERAGE = 0.9
@@ -32,7 +36,7 @@ class TableFit:
 
     Attributes
     ----------
-    posterior : KnownNoisePosterior or UnknownNoisePosterior
+    posterior : an exact posterior
         The posterior in the table's units. It carries its ``encoding``, for `predict_table` and
         `save`.
     rows, dropped_rows : int
@@ -40,12 +44,13 @@ class TableFit:
     notices : list of str
         Sentences on what became of the table's rows and columns.
     loo_rmse, loo_log_loss : float
-        The exact leave-one-out errors, with the penalty and the scaling held fixed.
+        The exact leave-one-out errors, with the penalty and the scaling held fixed. Under named
+        priors, the RMSE holds an unknown noise sd fixed too.
     influential : DataFrame
         The five rows whose removal would move the fit most, by Cook's distance.
     """
 
-    posterior: ConjugatePosterior
+    posterior: ExactPosterior
     rows: int
     dropped_rows: int
     notices: list[str]
@@ -53,6 +58,30 @@ class TableFit:
     loo_log_loss: float
     influential: pd.DataFrame
     _observed: Array
+
+    def contrast(self, weights: Mapping[str, float]) -> Contrast:
+        """Return the posterior of a weighted sum of the coefficients, such as a difference.
+
+        Parameters
+        ----------
+        weights : dict
+            The weight of each coefficient by name. One that is not named has weight 0.
+
+        Returns
+        -------
+        Contrast
+            It has ``mean``, ``sd``, ``interval(level)`` and ``probability_positive``.
+        """
+        return self.posterior.contrast(weights)
+
+    def without_rows(self) -> ExactPosterior:
+        """Return the posterior without its rows, to `save` and share."""
+        return self.posterior.without_rows()
+
+    def _repr_html_(self) -> str:
+        from bayesridge.workflows.fit_document import fit_document
+
+        return fragment(fit_document(self, self.posterior.encoding.target, 0.9), self.notices)
 
     def to_dict(self, level: float = 0.9) -> dict[str, Any]:
         """Return the result as plain values, for the command's ``--json``.
@@ -89,18 +118,20 @@ def fit_table(
     prior_sd: float | None = None,
     noise_sd: float | None = None,
     missing_category: bool = False,
+    priors: Priors = None,
 ) -> TableFit:
     """Encode a table and fit it with an intercept and standardised features.
 
-    The model is `EmpiricalBayes`, or `KnownNoiseModel` if both sds are given. Rows with a missing
-    target or feature are dropped.
+    Without ``priors`` the model is `EmpiricalBayes`, or `KnownNoiseModel` if both sds are given.
+    Rows with a missing target or feature are dropped.
 
     Parameters
     ----------
     table : DataFrame or path
         The data, such as `read_table` returns, or a file for it to read.
     target : str
-        The numeric column to predict.
+        The numeric column to predict from all the others, or a formula such as
+        ``"log(mass) ~ species * length"``.
     drop : list of str
         The columns to leave out.
     prior_sd : float, optional
@@ -109,6 +140,10 @@ def fit_table(
         The known sd of the noise, in the target's units. Give both sds or neither.
     missing_category : bool
         Whether the missing cells of a text column are a category, so that their rows are kept.
+    priors : dict or "flat", optional
+        The mean and sd of some coefficients by name, in the data's units. The others get
+        ``prior_sd``, by default ten sds of the target, and ``noise_sd`` may be given or not. "flat"
+        gives least squares with its classical intervals.
 
     Returns
     -------
@@ -121,10 +156,11 @@ def fit_table(
     >>> fit_table(table, "y").posterior.names
     ('intercept', 'kind=b')
     """
-    design = make_design(table, target, drop, missing_category=missing_category)
-    posterior = table_model(design.X, design.y, prior_sd, noise_sd).fit(design.X, design.y)
+    design = design_of(table, target, drop, missing_category)
+    posterior = table_model(design, prior_sd, noise_sd, priors).fit(design.X, design.y)
     posterior.encoding = design.encoding
-    residuals, leverages = posterior.loo_residuals(), posterior.leverages()
+    conjugate = conditional(posterior)
+    residuals, leverages = conjugate.loo_residuals(), conjugate.leverages()
     _warn_of_leverage(leverages, design.X.index)
     distance = np.square(residuals / posterior.noise_sd) * leverages / leverages.sum()
     worst = np.argsort(-distance, kind="stable")[:_INFLUENTIAL_ROWS]
@@ -184,7 +220,12 @@ def predict_table(
         classifier has the columns ``class`` and ``note``.
     """
     checks.probability("level", level)
-    encoded = encoding_of(posterior).apply(table)
+    encoded = (encoding := encoding_of(posterior)).apply(table)
+    if encoding.formula and encoding.formula.transforms_target:
+        warn(
+            f"These are predictions of {encoding.target}. Undoing a rising transform gives the "
+            "intervals and the median on the column's own scale, but not its mean."
+        )
     for sentence in encoded.notices:
         warn(sentence)
     rows = encoded.X.to_numpy()[encoded.complete]
@@ -199,9 +240,11 @@ def predict_table(
             parts = _with_intervals(posterior, rows, level)
             values[encoded.complete, : len(parts)] = np.column_stack(parts)
         result = pd.DataFrame(values, index=encoded.X.index, columns=names)
+    stand_in = "first category" if encoding.formula else "baseline"
     notes = {
+        "the formula has no value": encoded.undefined & ~encoded.complete,
         "missing cell": ~encoded.complete,
-        "unseen category, predicted as the baseline": encoded.unseen,
+        f"unseen category, predicted as the {stand_in}": encoded.unseen,
         "far outside the training range": _far_outside(posterior, encoded.X),
     }
     return result.assign(note=np.select(list(notes.values()), list(notes), ""))

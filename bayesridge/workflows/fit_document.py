@@ -6,6 +6,8 @@ import numpy as np
 
 from bayesridge._base.text import show
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
+from bayesridge.learners.hierarchical import conditional
+from bayesridge.learners.prior_scale import is_flat
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.workflows.fit import TableFit
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 def fit_document(result: TableFit, title: str, level: float) -> Document:
     posterior, target = result.posterior, result.posterior.encoding.target
     summary = posterior.summary(level)
-    clear = ((summary["lower"] > 0) | (summary["upper"] < 0)).iloc[1:]
+    clear = ((summary["lower"] > 0) | (summary["upper"] < 0))[list(posterior.features)]
     conclusion = [
         f"From {result.rows} rows, the model predicts a left-out {target} with a typical error of "
         f"{show(result.loo_rmse)} (exact leave-one-out RMSE). The sd of {target} itself is "
@@ -28,7 +30,9 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
         "Coefficients, in the file's units",
         ["", "mean", "sd", f"{50 * (1 - level):.4g}%", f"{50 * (1 + level):.4g}%"],
         [[name, *map(show, values)] for name, *values in summary.itertuples()],
-        "The prior shrinks each slope towards 0, and the intervals take that prior as given.",
+        "The prior is flat, so these are the classical intervals."
+        if is_flat(conditional(posterior))
+        else "The prior shrinks each slope towards its mean, and the intervals take it as given.",
     )
     influential = Table(
         "Most influential rows",
@@ -36,14 +40,16 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
         [[str(row), *map(show, values)] for row, *values in result.influential.itertuples()],
     )
     picture = Picture("Coefficients, and leave-one-out predictions", lambda: _draw(result, target))
-    return Document(title, conclusion, [coefficients, influential], [picture])
+    checks = Picture("Residuals, and whether the intervals are right", lambda: _draw_checks(result))
+    return Document(title, conclusion, [coefficients, influential], [picture, checks])
 
 
 def with_sensitivity(document: Document, result: TableFit) -> Document:
-    """Return the document with what the fit owes to its prior, if its sds are finite."""
-    if not np.isfinite(result.posterior.sd).all():
+    """Return the document with what the fit owes to its prior, if that can be measured."""
+    conjugate = conditional(result.posterior)
+    if is_flat(conjugate) or not np.isfinite(conjugate.sd).all():
         return document
-    found = prior_sensitivity(result.posterior)
+    found = prior_sensitivity(conjugate)
     table = Table(
         "Sensitivity to the prior",
         ["", "shift"],
@@ -74,6 +80,16 @@ def _draw(result: TableFit, target: str) -> "Figure":
     figure, (left, right) = panels(2)
     observed = result._observed
     plots.coefficients({"posterior": result.posterior}, ax=left)
-    predicted = observed - result.posterior.loo_residuals()
+    predicted = observed - conditional(result.posterior).loo_residuals()
     plots.predicted_against_observed(predicted, observed, target=target, ax=right)
+    return figure
+
+
+def _draw_checks(result: TableFit) -> "Figure":
+    from bayesridge import plots
+    from bayesridge.plots.style import panels
+
+    figure, (left, right) = panels(2)
+    plots.residuals(result, ax=left)
+    plots.loo_pit(result, ax=right)
     return figure

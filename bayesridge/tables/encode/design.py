@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bayesridge.errors import InputError
 from bayesridge.tables.convention import Convention
 from bayesridge.tables.encode import categories, describe, roles, units
+from bayesridge.tables.encode.formula import Formula
 from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import distinct_names, find_column, match_columns
 from bayesridge.tables.numbers import is_number
@@ -38,12 +39,15 @@ class Encoded:
     unseen : (n,) bool array
         The rows with a category that was not learned. It is encoded as zeros, like the baseline.
     notices : list of str
+    undefined : (n,) bool array, or False
+        The rows that have every cell, but are not complete, since a formula has no value there.
     """
 
     X: pd.DataFrame
     complete: NDArray[np.bool_]
     unseen: NDArray[np.bool_]
     notices: list[str]
+    undefined: NDArray[np.bool_] | bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Encoding:
         How the table's file wrote its cells, which decides how new files are read.
     ranges : list of pairs, optional
         Each feature's least and greatest training value, for a fit that does not keep its rows.
+    formula : Formula, optional
+        It makes the features from the columns. The target is then its left side.
     """
 
     target: str
@@ -68,6 +74,7 @@ class Encoding:
     left_out: Mapping[str, str]
     convention: Convention = field(default_factory=Convention)
     ranges: Sequence[Sequence[float]] | None = None
+    formula: Formula | None = None
 
     @classmethod
     def learn(
@@ -94,7 +101,7 @@ class Encoding:
         numeric = {name for name, column in kept.items() if roles.is_quantity(column)}
         kept |= {name: pd.Series(roles.as_numbers(kept[name])) for name in kept if name in numeric}
 
-        rows = _complete_rows({target: table[target], **kept})
+        rows = complete_rows({target: table[target], **kept})
         for name, column in list(kept.items()):
             if (
                 roles.is_constant(column[rows])
@@ -109,7 +116,7 @@ class Encoding:
                 f"No column is left to predict {target!r} from. "
                 + (describe.left_out(left_out) if left_out else "Is separator (--separator) right?")
             )
-        rows = _complete_rows({target: table[target], **kept})
+        rows = complete_rows({target: table[target], **kept})
         columns = {
             name: None if name in numeric else categories.find_levels(c[rows])
             for name, c in kept.items()
@@ -119,6 +126,8 @@ class Encoding:
     @property
     def features(self) -> tuple[str, ...]:
         """The names of the design's columns: distinct, and never ``intercept``."""
+        if self.formula:
+            return tuple(distinct_names(self.formula.features, taken=["intercept"]))
         wanted = [
             feature
             for name, levels in self.columns.items()
@@ -140,6 +149,8 @@ class Encoding:
 
     def apply(self, table: Table) -> Encoded:
         """Encode every row. Columns are matched by name, and other columns are ignored."""
+        if self.formula:
+            return self._through(self.formula, table)
         table, written = open_table(table, self.wanted)
         features, fitted = self.features, self.convention
         if len(features) > MAX_COLUMNS or len(table) * len(features) > MAX_CELLS:
@@ -187,6 +198,36 @@ class Encoding:
         frame = pd.DataFrame(X, index=table.index, columns=list(features), copy=False)
         return Encoded(frame, ~incomplete, unseen, notices)
 
+    def clean(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Return the columns behind complete features, with their categories as pandas has them."""
+        values, columns, start = X.to_numpy(), {}, 0
+        for name, levels in self.columns.items():
+            if levels is None:
+                columns[name], start = values[:, start], start + 1
+            else:
+                codes = values[:, start : start + len(levels) - 1] @ np.arange(1, len(levels))
+                columns[name] = pd.Categorical.from_codes(codes.astype(int), levels)
+                start += len(levels) - 1
+        return pd.DataFrame(columns, X.index)
+
+    def _through(self, formula: Formula, table: Table) -> Encoded:
+        plain = replace(self, formula=None)
+        found = plain.apply(table)
+        # A formula may have chosen another baseline than the first category.
+        found.notices[:] = [
+            said.replace("as the baseline,", "as the first,") for said in found.notices
+        ]
+        X = np.full((len(found.X), len(formula.features)), np.nan)
+        if found.complete.any():
+            X[found.complete] = formula.apply(plain.clean(found.X[found.complete]))
+        defined = np.isfinite(X).all(axis=1)
+        X[~defined] = np.nan
+        if (undefined := found.complete & ~defined).any():
+            rows = describe.name_rows(found.X.index, undefined)
+            found.notices.append(f"The formula has no finite value in {rows}.")
+        frame = pd.DataFrame(X, found.X.index, list(self.features))
+        return Encoded(frame, defined, found.unseen, found.notices, undefined)
+
     def doubts(self, table: pd.DataFrame, X: pd.DataFrame, y: pd.Series) -> list[str]:
         """Return sentences on what else the learned table, with complete rows X, y, could mean."""
         written, notices = self.convention, []
@@ -214,17 +255,27 @@ class Encoding:
         """Return the encoding as plain lists and strings, for JSON."""
         # Pairs, because the order of the columns must survive a writer that sorts keys.
         columns = [[name, levels and list(levels)] for name, levels in self.columns.items()]
-        stored = {"target": self.target, "columns": columns, "left_out": dict(self.left_out)}
-        return stored | {"convention": asdict(self.convention), "ranges": self.ranges}
+        stored: dict[str, Any] = {
+            "target": self.target,
+            "columns": columns,
+            "left_out": dict(self.left_out),
+        }
+        stored |= {"convention": asdict(self.convention), "ranges": self.ranges}
+        return stored | {"formula": self.formula and asdict(self.formula)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """Rebuild an encoding from the result of `to_dict`."""
         try:
             columns = {name: levels and tuple(levels) for name, levels in stored["columns"]}
-            ranges = stored.get("ranges")
+            ranges, formula = stored.get("ranges"), stored.get("formula")
+            formula = formula and Formula(**formula)
             convention = Convention.from_dict(stored.get("convention", {}))
-            return cls(stored["target"], columns, dict(stored["left_out"]), convention, ranges)
+            return cls(
+                stored["target"], columns, dict(stored["left_out"]), convention, ranges, formula
+            )
+        except InputError:
+            raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The stored encoding is damaged ({error!r}). Fit again.") from None
 
@@ -308,7 +359,7 @@ def _has_missing_text(column: pd.Series) -> bool:
     return roles.reason_to_leave_out(present) != roles.DATES
 
 
-def _complete_rows(columns: Mapping[str, pd.Series]) -> NDArray[np.bool_]:
+def complete_rows(columns: Mapping[str, pd.Series]) -> NDArray[np.bool_]:
     gaps = {name: column.isna().to_numpy() for name, column in columns.items()}
     rows: NDArray[np.bool_] = ~np.any(list(gaps.values()), axis=0)
     if rows.sum() < 2:

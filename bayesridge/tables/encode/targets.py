@@ -81,7 +81,8 @@ def read_target(column: pd.Series, deciding: Array, task: str | None) -> Target:
         notices.append(
             f"Rows whose {name!r} has a value that the first half lacks: {others}. They count as "
             + counted
-            + " If it is a quantity, set task (--task) to regression." * (task is None and roles.is_numeric(column))
+            + " If it is a quantity, set task (--task) to regression."
+            * (task is None and roles.is_numeric(column))
         )
     return found
 

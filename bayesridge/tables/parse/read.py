@@ -19,6 +19,7 @@ from bayesridge.tables.parse.dialect import Row, long_cells, split_text
 from bayesridge.tables.parse.header import Header, filled, find_header
 from bayesridge.tables.parse.source import READ_ERRORS, Source
 from bayesridge.tables.parse.spreadsheet import is_workbook, split_sheet
+from bayesridge.tables.parse.typed import read_typed
 from bayesridge.tables.parse.wanted import Wanted
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 100_000
@@ -34,7 +35,7 @@ def read_table(
     missing: Iterable[str | float] | str | float = (),
     sheet: str | int | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, which may be compressed, or a sheet of a workbook.
+    """Read delimited text, which may be compressed, a sheet of a workbook, Parquet or Stata.
 
     This only parses: text columns and incomplete rows stay. An option left at None is detected.
 
@@ -92,6 +93,9 @@ def read_file(
     codes = tuple(sorted({*fitted.missing, *(str(code).strip() for code in given)}))
     try:
         source = Source(Path(path).expanduser())
+        layout = separator, decimal, encoding, header, sheet
+        if (typed := read_typed(source, codes, layout != (None,) * 5)) is not None:
+            return typed
         if is_workbook(source):
             vote = DecimalVote(fitted.decimal)
             rows, mark, percent = split_sheet(source, sheet, decimal, vote)

@@ -1,0 +1,51 @@
+"""Any result as the page that its command would write."""
+
+from typing import Any
+
+from bayesridge._base import checks
+from bayesridge._base.files import PathLike, check_writable
+from bayesridge.errors import InputError
+from bayesridge.reports.html import write_page
+from bayesridge.study.document import study_document
+from bayesridge.workflows.certify import TableCertificate
+from bayesridge.workflows.certify_document import certificate_document
+from bayesridge.workflows.compare_document import comparison_document
+from bayesridge.workflows.comparison import Comparison
+from bayesridge.workflows.fit import TableFit
+from bayesridge.workflows.fit_document import fit_document, with_sensitivity
+
+
+def report(result: Any, path: PathLike, *, title: str | None = None, level: float = 0.9) -> None:
+    """Write a result as one HTML page that needs no network, as ``--report`` does.
+
+    Parameters
+    ----------
+    result : object
+        What `fit_table`, `certify_table`, `compare`, `compare_to_truth` or `run_study` returned.
+    path : str or path
+        The file to write, whole or not at all.
+    title : str, optional
+        The page's heading.
+    level : float
+        The probability of a fit's intervals.
+    """
+    check_writable(path)
+    seed: int | str | None = ""
+    if isinstance(result, TableFit):
+        target, level = result.posterior.encoding.target, checks.probability("level", level)
+        document = with_sensitivity(fit_document(result, title or target, level), result)
+        notices, seed = result.notices, None
+    elif isinstance(result, TableCertificate):
+        document = certificate_document(result, title or result.encoding.target)
+        notices = result.notices
+    elif isinstance(result, Comparison):
+        document, notices = comparison_document(result, title or "Posteriors side by side"), []
+    elif "per_replicate" in getattr(result, "data_vars", ()):
+        document = study_document(result, title or "Study")
+        notices, seed = result.attrs["notes"].splitlines(), result.attrs["seed"]
+    else:
+        raise InputError(
+            "report takes the result of fit_table, certify_table, compare, compare_to_truth or "
+            f"run_study, and then a path, but got {type(result).__name__}."
+        )
+    write_page(document, path, seed, notices)
