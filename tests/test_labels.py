@@ -228,6 +228,13 @@ ENTRIES = {
     "plots.predictive_band": lambda y, weights: plotted(
         br.plots.predictive_band(y, {}, truth=weights)
     ),
+    "CoefficientPosterior.contrast": lambda mean: FIT.contrast(mean).sd,
+    "TableFit.contrast": lambda mean: br.fit_table(X.assign(y=Y), "y").contrast(mean).sd,
+    "Predictive.cdf": lambda X, y: np.sort(FIT.predict(X).cdf(y)),
+    "Resampled": lambda X, y: br.Resampled(X, y).y @ br.Resampled(X, y).X.sum(axis=1),
+    "prior_predictive": lambda X, sd, mean: br.prior_predictive(
+        known(sd * 1e-20, mean), X, 3, 0
+    ).mean(),
     "rbf_features": lambda X, new: br.rbf_features(X, new, 1.0).sum(),
     "ridge_law": lambda X: law(X).estimation_error,
     "ridge_path": lambda X, y, weights, folds: (

@@ -25,7 +25,8 @@ def betting_bound(losses: ArrayLike, delta: float = 0.05) -> PerReplicate:
     The bet is phi(Phi^-1(W)) / (W sqrt(rounds left times the mean of (u - l)^2 so far)), which
     would just reach 1 at the end if the losses were Gaussian. That mean starts from ten rounds of
     0.025 + (u - 1/9)^2. The grid has steps of 1 / 2000. For over 10,000 losses it is ten times as
-    fine, and each bet is kept for several of them.
+    fine, each bet is kept for several of them, and Hoeffding's inequality spends delta / 100 to
+    reject the distant candidates at once.
 
     Parameters
     ----------
@@ -48,15 +49,18 @@ def betting_bound(losses: ArrayLike, delta: float = 0.05) -> PerReplicate:
     values, delta = checks.shares("losses", losses), checks.probability("delta", delta)
     if values.ndim == 0:
         raise InputError("losses must have one value for each row, but is a single number.")
-    steps = _CANDIDATES * (10 if values.shape[-1] > _MOST_ROUNDS else 1)
-    bounds = np.empty(values.shape[:-1])
+    steps, reach = _CANDIDATES, 1.0
+    if (m := values.shape[-1]) > _MOST_ROUNDS:
+        steps, reach, delta = 10 * steps, np.sqrt(np.log(100 / delta) / (2 * m)), 0.99 * delta
+    candidates, bounds = np.arange(1, steps), np.empty(values.shape[:-1])
     for index in np.ndindex(bounds.shape):
+        gaps = candidates / steps - values[index].mean()
         # Candidates below the observed mean matter only if all those above it are rejected.
-        above = np.arange(1, steps) >= steps * values[index].mean()
-        for part in (above, ~above):
-            if left := _unrejected(values[index], 1 + np.flatnonzero(part), steps, delta):
+        for part in (gaps >= 0, gaps < 0):
+            near = candidates[part & (np.abs(gaps) <= reach)]
+            if left := _unrejected(values[index], near, steps, delta):
                 break
-        bounds[index] = (left + 1) / steps
+        bounds[index] = (max(left, np.sum(gaps < -reach)) + 1) / steps
     return per_replicate(bounds)
 
 
@@ -65,7 +69,7 @@ def _unrejected(losses: Array, candidates: Array, steps: int, delta: float) -> i
     u, m = candidates / steps, len(losses)
     wealth, squares = np.full(u.shape, delta), 10 * (0.025 + (u - 1 / 9) ** 2)
     size = -(-m // _MOST_ROUNDS)
-    for t in range(0, m, size):
+    for t in range(0, m if u.size else 0, size):
         floor = np.maximum(wealth, 1e-12)
         bet = normal_density(ndtri(floor)) / (floor * np.sqrt((m - t) * squares / (10 + t)))
         gains = u - losses[t : t + size, None]

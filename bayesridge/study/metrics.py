@@ -21,7 +21,6 @@ from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.observed import observed
 from bayesridge.posterior.predictive import GaussianPredictive
 from bayesridge.study.trial import Trial, need
-from bayesridge.theory.bayes_risk import baseline_caveat
 from bayesridge.truth.regression import law_of
 from bayesridge.truth.resampled import Resampled
 
@@ -67,7 +66,7 @@ def _kl_risk(trial: Trial) -> Any:
 
 def _excess_risk(trial: Trial) -> Any:
     excess = trial.exact.excess
-    if caveat := baseline_caveat(trial.sample.truth):
+    if caveat := trial.exact.caveat:
         warn(f"Its excess_risk is the excess{caveat}.")
     return excess
 

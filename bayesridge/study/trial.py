@@ -27,7 +27,6 @@ from bayesridge.posterior.observed import observed
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior
 from bayesridge.study.simulation import Sample
-from bayesridge.theory.bayes_risk import BayesRisk
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.verify.diagnosis import diagnose
 
@@ -37,10 +36,11 @@ class NotApplicableError(InputError):
 
 
 class Exact(NamedTuple):
-    """What the metrics read of a `BayesRisk`."""
+    """A learner's exact risks, and the words that must follow "excess" under this truth."""
 
     value: Array
     excess: Array
+    caveat: str
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Trial:
     loss: Loss
     level: float
     prior: Prior | None
-    _exact: BayesRisk | Exact | None
+    _exact: Exact | None
     sample: Sample
 
     def __post_init__(self) -> None:
@@ -131,7 +131,7 @@ class Trial:
         return self._at(self.fitted, self.sample.X_test)
 
     @property
-    def exact(self) -> BayesRisk | Exact:
+    def exact(self) -> Exact:
         if self._exact is None:
             discrete = self.linear and self.sample.truth.likelihood.discrete
             where = ", for a truth with additive noise" * discrete
