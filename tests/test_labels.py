@@ -257,6 +257,7 @@ ENTRIES = {
 ALONE = {
     *("polynomial_features", "learning_theory.shatters", "designs.Gaussian", "designs.Polynomial"),
     *("Mixture", "Mixture.log_densities", "Learner.fit", "Posterior.predict"),
+    *("plots.curves", "plots.heat_map"),
     *("SparseCoefficients", "HeavyTailedCoefficients", "kernels.RBF", "kernels.Matern"),
 }
 LABELLED = {"X", "x", "y", "labels", "points", "mean", "cov", "sd", "means", "coef", "draws"}
