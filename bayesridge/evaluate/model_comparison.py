@@ -97,7 +97,11 @@ def _check_same(rows: Rows, other: Rows, name: str) -> None:
 def _evidences(fits: Mapping[str, Any]) -> dict[str, float]:
     tempered = any(tempering_of(fit) != 1 for fit in fits.values())
     if tempered or len({improper_parts(fit) for fit in fits.values()}) > 1:
-        why = "a tempered fit has none" if tempered else "their flat or improper priors differ"
+        why = (
+            "a tempered fit has none"
+            if tempered
+            else "flat or improper priors must be the same ones"
+        )
         warn(f"The evidences cannot be compared, since {why}. Go by elpd.")
         return dict.fromkeys(fits, np.nan)
     return {name: fit.log_evidence for name, fit in fits.items()}

@@ -11,7 +11,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, Seed
 from bayesridge._base.data import Rows
 from bayesridge._linalg.summary import Summary
-from bayesridge.errors import InputError
+from bayesridge.errors import InputError, warn
 from bayesridge.learners.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
@@ -88,8 +88,11 @@ class ExactPosterior(CoefficientPosterior):
         Returns
         -------
         CoefficientPosterior
-            A posterior of the same class. `EmpiricalBayes` chooses its penalty again.
+            A posterior of the same class. `EmpiricalBayes` chooses its penalty again, and any other
+            prior stays as it is, even one that was scaled by the first rows.
         """
+        if (formula := getattr(self.encoding, "formula", None)) and formula.transforms_target:
+            warn(f"y is taken to be {self.encoding.target} already. update does not transform it.")
         updated: Self = self._learner._fit(self._rows.extend(X, y, weights))
         updated.encoding = self.encoding
         return updated

@@ -200,7 +200,8 @@ class UnknownNoisePosterior(ConjugatePosterior):
             raise ImproperPosteriorError(
                 f"The posterior is improper: the {system.form.d} columns of X have rank "
                 f"{system.spectrum.rank.min()} (too few rows, or collinear or constant columns), "
-                "and penalty 0 leaves the rest undetermined. Use a positive penalty."
+                "and penalty 0 leaves the rest undetermined. Use a positive penalty; for a table, "
+                "drop terms that repeat others, or use a prior that is not flat."
             )
         law = model._proper_noise_law(system, self._penalty)
         self._shape, self._scale = (np.broadcast_to(part, self.mean.shape[:-1]) for part in law)

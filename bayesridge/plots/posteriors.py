@@ -24,7 +24,7 @@ def coefficients(
     """Draw each coefficient's median and its 50% and 95% intervals under each posterior.
 
     Coefficients have different units, so each is divided by its sd under the first posterior.
-    They are matched by name. Of more than 20, those furthest from 0 are shown.
+    The first one's are shown, matched by name. Of more than 20, those furthest from 0 are shown.
 
     Parameters
     ----------

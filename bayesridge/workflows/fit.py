@@ -198,7 +198,7 @@ def predict_table(
 ) -> pd.DataFrame:
     """Predict every row of a table, with intervals for the mean and for a new observation.
 
-    A row with a missing cell gets NaN, and one with an unseen category is predicted as the baseline
+    A row with a missing cell gets NaN, and one with an unseen category is predicted as the first
     category. Both draw a warning, as does a value far outside the training range.
 
     Parameters

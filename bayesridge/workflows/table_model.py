@@ -45,7 +45,9 @@ def table_model(
         return UnknownNoiseModel(0.0, intercept=intercept)
     spread = float(design.y.std(ddof=0)) or 1.0
     if priors:
-        prior = _prior(design, _WEAK * spread if prior_sd is None else prior_sd, priors, plain)
+        # With no intercept, the other coefficients must reach the target's level too.
+        reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
+        prior = _prior(design, _WEAK * reach if prior_sd is None else prior_sd, priors, plain)
         if noise_sd is not None:
             return KnownNoiseModel(prior, noise_sd, intercept=intercept)
         from scipy.stats import lognorm

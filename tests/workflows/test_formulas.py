@@ -21,6 +21,7 @@ TABLE = pd.DataFrame(
         "doors": RNG.choice([2, 4, 10], 80),
     }
 )
+TABLE["big"] = TABLE["body size"] > 50
 TABLE["y"] = np.exp(0.3 * TABLE.x + 0.1 * TABLE.doors + 0.2 * RNG.normal(size=80))
 
 
@@ -43,6 +44,8 @@ def assert_classical(table, formula):
     [
         "np.log(y) ~ kind * x",
         "y ~ 0 + kind + x:kind",
+        "y ~ C(doors) + doors:x + I(x / doors)",
+        "y ~ big * x",
         "y ~ C(doors) + center(x) + Q('body size')",
         "y ~ C(kind, Treatment(reference='b')) + C(doors, Treatment(4)) + x + I(x**2)",
     ],
@@ -115,6 +118,8 @@ def test_a_saved_formula_that_was_edited_runs_nothing(term, tmp_path, monkeypatc
         ("y ~ log(doors - 2)", "not a finite number in data rows"),
         ("y ~ log(kind)", "cannot be applied"),
         ("y ~ log(y)", "other columns"),
+        ("y ~ log(x) + x^2", r"Write I\(x\*\*2\)"),
+        ("y ~ I((x > 2) + (x > 3))", "sum of comparisons"),
         ("y ~ C(x)", "80 categories"),
     ],
 )
@@ -174,3 +179,18 @@ def test_the_commands(cli, tmp_path):
     assert compared["data"]["features"] == ["kind[T.b]", "kind[T.c]", "x"]
     for wrong in (["--target", "y"], ["--prior", "x=1"], ["--prior", "z=0,1"], ["--no-rows"]):
         cli("fit", "t.csv", *formula, *wrong, status=2)
+
+
+def test_comparisons_see_booleans_and_numbers_and_a_constant_term_is_named():
+    table = TABLE.assign(cars=TABLE.doors.astype("category"))
+    found = br.fit_table(table, "y ~ I(big == True) + I(cars == 4)", priors="flat").posterior.mean
+    design = np.c_[np.ones(80), table.big, table.doors == 4]
+    np.testing.assert_allclose(found, np.linalg.lstsq(design, table.y)[0])
+    with pytest.warns(br.BayesRidgeWarning, match="same in every row.*'B'"):
+        br.fit_table(table, "y ~ (x + doors)**2 + I(kind == 'B')")
+
+
+def test_the_default_prior_reaches_a_far_level_without_an_intercept():
+    table, priors = TABLE.assign(y=TABLE.y + 1e5), {"x": (0, 100)}
+    cells, usual = (br.fit_table(table, f"y ~ {one} + kind + x", priors=priors) for one in "01")
+    assert cells.posterior.mean[-1] == pytest.approx(usual.posterior.mean[-1], rel=1e-3)

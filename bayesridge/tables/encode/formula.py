@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
+from bayesridge.tables.encode.categories import label
 from bayesridge.tables.encode.formula_syntax import MATHS, parse
 
 
@@ -23,7 +24,7 @@ class Formula:
     columns : dict
         The table's own spelling of each name on the right side.
     numbered : list of str
-        The columns whose categories are numbers.
+        The columns of numbers that ``C`` makes categories of.
     features : list of str
         The names of the features, without the intercept.
     state : dict
@@ -46,8 +47,9 @@ class Formula:
     def learn(
         cls, text: str, columns: Mapping[str, str], numbered: list[str], clean: pd.DataFrame
     ) -> Self:
-        data = _as_data(clean, columns, numbered)
-        matrix = evaluated(parse(text)[1].terms, data)
+        if "Intercept" in columns:
+            raise InputError("A formula cannot use a column named 'Intercept'. Rename it.")
+        matrix = _matrix(text, columns, numbered, clean, None)
         features = [name for name in matrix.columns if name != "Intercept"]
         if not features:
             raise InputError(f"The formula {text!r} has no term to predict from. Add a column.")
@@ -62,34 +64,52 @@ class Formula:
 
     def apply(self, clean: pd.DataFrame) -> Array:
         """Return the features of complete rows, whose categories are those of the fit."""
-        data = _as_data(clean, self.columns, self.numbered)
-        matrix = evaluated(parse(self.text)[1].terms, data, _restored(self.state))
+        matrix = _matrix(self.text, self.columns, self.numbered, clean, _restored(self.state))
         if [name for name in matrix.columns if name != "Intercept"] != self.features:
             raise InputError(f"The formula {self.text!r} does not give the features of its fit.")
         return np.asarray(pd.DataFrame(matrix)[self.features].to_numpy(float))
 
 
-def _as_data(clean: pd.DataFrame, columns: Mapping[str, str], numbered: list[str]) -> pd.DataFrame:
-    def column(name: str) -> pd.Series:
-        if name not in numbered:
-            return clean[name]
-        numbers = [float(level) for level in clean[name].cat.categories]
-        whole = all(number.is_integer() for number in numbers)
-        return clean[name].cat.rename_categories(list(map(int, numbers)) if whole else numbers)
+def _typed(column: pd.Series) -> pd.Series:
+    """Return a column whose categories are booleans or numbers if that is how they are spelled."""
+    if column.dtype != "category":
+        return column
+    levels = column.cat.categories.tolist()
+    if set(levels) == {"false", "true"}:
+        return column.cat.rename_categories([level == "true" for level in levels])
+    numbers = pd.to_numeric(pd.Series(levels), errors="coerce")
+    spelled = numbers.notna().all() and list(map(label, numbers.tolist())) == levels
+    return column.cat.rename_categories(numbers.tolist()) if spelled else column
 
-    return pd.DataFrame({spelled: column(name) for spelled, name in columns.items()})
+
+def _matrix(
+    text: str, columns: Mapping[str, str], numbered: list[str], clean: pd.DataFrame, state: Any
+) -> Any:
+    from formulaic.transforms import C
+
+    typed = {spelled: _typed(clean[name]) for spelled, name in columns.items()}
+    # Outside C, a column of numbers is numbers. Inside, it has the categories of the fit.
+    numbers = {k: typed[k].astype(float) for k, name in columns.items() if name in numbered}
+
+    def coded(column: pd.Series, *arguments: Any, **settings: Any) -> Any:
+        return C(typed.get(column.name, column), *arguments, **settings)
+
+    return evaluated(parse(text)[1].terms, pd.DataFrame(typed | numbers), state, C=coded)
 
 
-def evaluated(terms: Any, data: pd.DataFrame, state: Any = None) -> Any:
+def evaluated(terms: Any, data: pd.DataFrame, state: Any = None, **functions: Any) -> Any:
     """Return formulaic's matrix for terms that `parse` has allowed. It keeps every row."""
     from formulaic import ModelSpec
 
     spec = ModelSpec(formula=terms, transform_state=state or {}, na_action="ignore")
+    functions |= {name: getattr(np, name) for name in MATHS}
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            return spec.get_model_matrix(data, context={name: getattr(np, name) for name in MATHS})
+            return spec.get_model_matrix(data, context=functions)
     except Exception as error:  # a transform may raise anything
-        raise InputError(f"The formula cannot be applied to this table. {error}") from None
+        beyond = "extrapolation" in str(error)
+        fix = " To predict beyond a spline's range, fit it with extrapolation='extend'." * beyond
+        raise InputError(f"The formula cannot be applied to this table. {error}{fix}") from None
 
 
 def _plain(value: Any) -> Any:

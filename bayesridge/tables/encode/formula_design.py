@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesridge._base.arrays import Array
-from bayesridge.errors import InputError
+from bayesridge.errors import InputError, warn
 from bayesridge.tables.encode import categories, describe, roles
 from bayesridge.tables.encode.design import Encoding, TableDesign, complete_rows, make_design
 from bayesridge.tables.encode.formula import Formula, evaluated
@@ -61,6 +61,11 @@ def design_of(
         _check_defined(name, column)
     notices = [f"The target is {label}, so every prediction and error is on that scale."]
     notices *= formula.transforms_target
+    if constant := [name for name, column in X.items() if roles.is_constant(column)]:
+        warn(
+            f"These terms are the same in every row, so the data say nothing about them: "
+            f"{', '.join(constant[:8])}. Look for a misspelled category or an empty combination."
+        )
     if not keep.all():
         gaps = {name: column.isna().to_numpy() for name, column in (targets | used).items()}
         notices.append(f"Dropped for missing cells: {describe.gaps(gaps, frame.index, ~keep)}")
@@ -78,6 +83,8 @@ def _target_column(column: pd.Series) -> pd.Series:
 
 def _levels(column: pd.Series, name: str, numeric: bool) -> tuple[str, ...]:
     found = categories.find_levels(column)
+    if column.dtype.kind in "mM":
+        raise InputError(f"Column {name!r} holds dates or times. Make a column of numbers from it.")
     if not 1 < len(found) < len(column):
         raise InputError(
             f"Column {name!r} has {len(found)} categories in {len(column)} complete rows. "

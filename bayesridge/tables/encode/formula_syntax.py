@@ -1,6 +1,7 @@
 """What a formula may say. formulaic runs its terms as Python, and a saved fit is only data."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -45,6 +46,14 @@ def parse(text: str) -> tuple[Side, Side]:
             f"The formula {text!r} must have one target and one list of terms, as in "
             "'log(y) ~ a * b'. It can have no random effects."
         )
+    outside = text
+    while outside != (outside := re.sub(r"`[^`]*`|[({][^(){}]*[)}]", "#", outside)):
+        pass
+    if found := re.search(r"(\w+) *(\^|\*\*) *(\d+)", outside):
+        raise InputError(
+            f"In a formula {found[0]} is just {found[1]}. Write I({found[1]}**{found[3]}) or "
+            f"poly({found[1]}, {found[3]})."
+        )
     left, right = (Side(side, _variables(side)) for side in sides)
     return left, right
 
@@ -77,6 +86,8 @@ def _names(node: ast.expr, argument: bool = False) -> Iterator[tuple[str, bool]]
             yield from (name for item in items for name in _names(item, True))
         case ast.UnaryOp(ast.USub(), operand):
             yield from _names(operand)
+        case ast.BinOp(ast.Compare(), ast.Add(), ast.Compare()):
+            raise InputError("A sum of comparisons is their 'or'. Write |, or 1 * each of them.")
         # Arithmetic on constants alone could be made to take for ever.
         case ast.BinOp(left, op, right) if isinstance(op, _OPERATORS) and (
             read := [*_names(left), *_names(right)]
@@ -97,8 +108,8 @@ def _names(node: ast.expr, argument: bool = False) -> Iterator[tuple[str, bool]]
         case _:
             raise InputError(
                 f"A formula cannot hold {ast.unparse(node)[:60]!r}. It may use columns, numbers, "
-                f"arithmetic, comparisons and {', '.join([*MATHS, *_OF_FORMULAIC])}, where C takes "
-                "a column. Compute anything else as a column of the table."
+                f"+ - * / ** %, comparisons and {', '.join([*MATHS, *_OF_FORMULAIC])}, where C "
+                "takes a column. Compute anything else as a column of the table."
             )
 
 
