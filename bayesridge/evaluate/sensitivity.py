@@ -19,7 +19,7 @@ from bayesridge.errors import InputError
 from bayesridge.learners import prior_scale
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, single_fit
 from bayesridge.learners.glm import GLM
-from bayesridge.learners.hierarchical import HierarchicalPosterior
+from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
 from bayesridge.learners.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import (
     CoefficientPosterior,
@@ -141,7 +141,12 @@ def prior_sensitivity(
         raise InputError("Without a closed form, pass the posterior of one data set at a time.")
     if isinstance(posterior, Draws):
         return _of_draws(posterior, prior)
-    return replace(_of_draws(posterior.to_draws(10_000, rng=0), None), posterior=posterior)
+    chance, note = np.nan, "Conflict is not tested for a prior whose scale is uncertain."
+    if posterior.model.scale == 1:
+        chance = _exact_test(conditional(posterior))[0]
+        note = "The p-value holds the noise sd at its estimate."
+    found = _of_draws(posterior.to_draws(10_000, rng=0), None)
+    return replace(found, posterior=posterior, conflict=chance, note=note)
 
 
 def _exact_test(fit: ConjugatePosterior) -> tuple[PerReplicate, str]:
@@ -151,7 +156,7 @@ def _exact_test(fit: ConjugatePosterior) -> tuple[PerReplicate, str]:
     elif np.isnan(chance).any():
         note = "Too few rows are left to tell the noise, so conflict cannot be tested."
     elif prior_scale.chose_its_prior(fit):
-        note = "The prior's scale was fitted to these data, so the p-value is too large to alarm."
+        note = "The prior's scale was fitted to these data, so the p-value will seldom be small."
     return per_replicate(chance, fit.mean.shape[:-1]), note
 
 

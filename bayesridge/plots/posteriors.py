@@ -24,7 +24,8 @@ def coefficients(
     """Draw each coefficient's median and its 50% and 95% intervals under each posterior.
 
     Coefficients have different units, so each is divided by its sd under the first posterior.
-    The first one's are shown, matched by name. Of more than 20, those furthest from 0 are shown.
+    The first one's are shown, matched by name. Of more than 20, those furthest from 0 are
+    shown. An intercept so far out that it would hide the slopes is left out.
 
     Parameters
     ----------
@@ -45,9 +46,11 @@ def coefficients(
     if any(other.mean.ndim > 1 for other in posteriors.values()):
         raise InputError("These posteriors have replicates. Plot the fit of one data set.")
     unit = np.where(np.isfinite(first.sd) & (first.sd > 0), first.sd, 1.0)
-    order = np.argsort(-np.abs(first.mean / unit))
-    if real_units:
-        order, unit = order[order >= len(first.names) - len(first.features)], np.ones(len(unit))
+    distance, start = np.abs(first.mean / unit), len(first.names) - len(first.features)
+    order = np.argsort(-distance)
+    if real_units or distance[0] > 3 * distance[start:].max() + 10:
+        order = order[order >= start]
+    unit = np.ones(len(unit)) if real_units else unit
     shown = np.sort(order[:_MOST_COEFFICIENTS])
     offsets = (np.arange(len(posteriors)) - (len(posteriors) - 1) / 2) * 0.5 / len(posteriors)
     for (label, posterior), offset, (colour, _), marker in zip(

@@ -32,13 +32,13 @@ def sensitivity(found: Sensitivity, *, figure: Figure | None = None) -> Figure:
     # Only for a Gaussian prior is a power the same as a scale.
     x = path.scales if exact else path.scales**-2
     across = "prior sd, as a multiple of this fit's" if exact else "power of the prior"
-    figure = new_figure(figure, 12.6 if exact else 6.4, 4.6)
+    figure = new_figure(figure, 12.6 if exact else 6.4, 4.8 if exact else 5.4)
     panels = [axes(ax) for ax in figure.subplots(1, 3 if exact else 1, squeeze=False)[0]]
     slopes = np.arange(len(posterior.names))[-len(posterior.features) :]
     order, curves = slopes[np.argsort(-np.abs(found.shift[slopes]))], path.coef / posterior.sd
     panels[0].plot(x, curves[:, order[_NAMED:200]], color="0.8", linewidth=0.8)
     for j, (colour, line) in zip(order, styles(_NAMED), strict=False):
-        name = literal(posterior.names[j], 24)
+        name = literal(posterior.names[j], 34)
         panels[0].plot(x, curves[:, j], line, color=colour, label=name)
     panels[0].set_ylabel("posterior mean, in sds of this fit")
     if path.loo_rmse is not None and path.log_evidence is not None:
@@ -55,5 +55,5 @@ def sensitivity(found: Sensitivity, *, figure: Figure | None = None) -> Figure:
         ax.axvline(1, color="grey", linewidth=0.8, label="this fit" if ax is panels[0] else None)
         ax.set(xlabel=across, xscale="log" if exact else "linear")
         plain_ticks(ax)
-    figure.legend(loc="outside lower center", ncols=7 if exact else 4)
+    figure.legend(loc="outside lower center", ncols=4 if exact else 2)
     return figure

@@ -64,6 +64,27 @@ def test_files_of_format_2_open(kind):
     assert_same(br.load(SAVED / f"{kind}_2.nc"), KINDS[kind]())
 
 
+LONG = pd.DataFrame(
+    {"x": np.arange(1.0, 41), "kind": list("uvwv") * 10, "y": 3 + WAVES[..., 0].ravel()}
+)
+OF_TABLES = {
+    "formula": lambda: br.fit_table(
+        LONG, "y ~ poly(x, 2) + C(kind, contr.treatment('v'))", priors="flat"
+    ).without_rows(),
+    "classifier": lambda: br.certify_table(LONG.assign(x=LONG.x % 4), "kind").predictor,
+}
+
+
+@pytest.mark.parametrize("kind", OF_TABLES)
+def test_stored_predictors_of_tables_predict_as_before(kind):
+    loaded, expected = br.load(SAVED / f"{kind}_2.nc"), pd.read_csv(SAVED / f"{kind}_2.csv")
+    new = LONG[:4].assign(x=LONG.x[:4] % 4)
+    for fit in (loaded, OF_TABLES[kind]()):
+        found = br.predict_table(fit, new).drop(columns="note")
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+    assert (loaded.certificate is not None) == (kind == "classifier")
+
+
 def test_what_a_certificate_must_know_survives(tmp_path):
     loss, path = br.losses.ClippedSquared(4.0), tmp_path / "fit.nc"
     br.save(br.BoundMinimizer([br.Prior(1.0), br.Prior(2.0)], loss).fit(X, Y), path)

@@ -194,3 +194,8 @@ def test_the_default_prior_reaches_a_far_level_without_an_intercept():
     table, priors = TABLE.assign(y=TABLE.y + 1e5), {"x": (0, 100)}
     cells, usual = (br.fit_table(table, f"y ~ {one} + kind + x", priors=priors) for one in "01")
     assert cells.posterior.mean[-1] == pytest.approx(usual.posterior.mean[-1], rel=1e-3)
+
+
+def test_a_named_prior_that_the_data_defy_is_a_conflict():
+    right, wrong = (br.fit_table(TABLE, "log(y) ~ x", priors={"x": (m, 0.05)}) for m in (0.3, -0.1))
+    assert br.prior_sensitivity(wrong).conflict < 1e-4 < 0.05 < br.prior_sensitivity(right).conflict
