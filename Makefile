@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv/$(shell $(PYTHON) -c "import sys; print('%d.%d' % sys.version_info[:2])")
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-check lowest mutations bench gallery
+.PHONY: demo test lint wheel-check lowest mutations bench gallery docs
 
 demo: $(VENV)/installed
 	$(BIN)/bayesridge compare
@@ -36,6 +36,11 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/hierarchical.py
+
+docs: $(VENV)/installed-docs
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md docs examples build/manual
+	$(BIN)/mkdocs build
 
 gallery: $(VENV)/installed-dev
 	cd examples/figures && for script in ../*.py; do MPLBACKEND=Agg ../../$(BIN)/python $$script || exit; done

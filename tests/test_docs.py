@@ -93,3 +93,8 @@ def test_the_theory_page_names_real_functions_and_examples():
 def test_the_gallery_is_complete():
     shown = re.findall(r"figures/(\w+)\.png", (ROOT / "examples" / "README.md").read_text("utf-8"))
     assert sorted(shown) == sorted(path.stem for path in (ROOT / "examples").glob("*.py"))
+
+
+def test_the_api_reference_has_every_public_name():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert set(br.__all__) <= set(re.findall(r"^::: .*\.(\w+)$", text, re.M))

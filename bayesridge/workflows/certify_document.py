@@ -29,7 +29,7 @@ def certificate_document(result: TableCertificate, title: str) -> Document:
         result.guarantee,
         meaning,
         f"The predictor was fitted on {result.rows - found.n} rows and tested on the other "
-        f"{found.n}. --out saves it; a refit on all the rows would have no guarantee.",
+        f"{found.n}. Save it (--out), since a refit on all the rows has no guarantee.",
     ]
     note = (
         "The rows must be independent. Picking the best of several seeds or column sets voids it."
