@@ -69,6 +69,7 @@ def main(folder=None, openml=False, repeats=10):
     sets |= from_folder(folder) if folder else {}
     rng, rows = np.random.default_rng(0), -(-len(sets) // 2)
     figure = plt.figure(figsize=(11, 3.8 * rows), layout="constrained")
+    found = {}
     print(f"Accuracy (%) +- its standard error at n = d/2, d and 2d, penalty {PENALTIES[0]:g}")
     for panel, (name, (X, labels)) in enumerate(sets.items(), start=1):
         d = X.shape[1]
@@ -76,6 +77,7 @@ def main(folder=None, openml=False, repeats=10):
         runs = 100 * np.array(
             [[accuracies(X, labels, n, rng) for n in sizes] for _ in range(repeats)]
         )
+        found[name] = dict(zip(RATIOS, runs.transpose(1, 2, 0), strict=True))
         means, errors = runs.mean(axis=0).T, runs.std(axis=0, ddof=1).T / np.sqrt(repeats)
         shown = np.flatnonzero(np.isin(RATIOS, [0.5, 1, 2]))
         print(f"{name:14}", *(f"{means[0, j]:6.1f} +- {errors[0, j]:.1f}" for j in shown))
@@ -88,6 +90,7 @@ def main(folder=None, openml=False, repeats=10):
         ax.spines[["top", "right"]].set_visible(False)
         ax.legend(loc="lower right")
     figure.savefig("accuracy_against_size.png")
+    return found
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Certificates side by side on the breast cancer data, with the VC bound.
+"""Guarantees on the breast cancer data: the kl bound beats VC, and held-out rows do better still.
 
-Each holds separately at 95%. Quoting the least of them would cost a union bound.
+Each bound holds separately at 95%. Quoting the least of them would cost a union bound. The first
+two groups scale the columns on all rows, so they hold only if that scaling counts as known.
 """
 
 from dataclasses import replace
@@ -10,6 +11,14 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer
 
 import bayesridge as br
+
+METHODS = {
+    "linear": "linear bound",
+    "quadratic": "quadratic bound",
+    "mcallester": "McAllester's bound",
+    "kl": "kl bound",
+    "catoni": "Catoni's bound",
+}
 
 
 def main():
@@ -26,30 +35,38 @@ def main():
     error = br.bayes_error(conjugate, X, y, loss=loss).value
     dimension = br.learning_theory.half_space_dimension(X.shape[1], intercept=False)
     vc = br.learning_theory.vc_bound(error, len(y), dimension, delta=0.05)
-    methods = ["linear", "quadratic", "mcallester", "kl", "catoni"]
-    # These scale the columns on all rows, so they hold only if that scaling counts as known.
-    scaled = {
-        "conjugate mean, VC": replace(
-            certify(conjugate), bound=vc, train_loss=error, kl=0.0, method="VC", about="the mean"
-        ),
-        **{f"conjugate, {method}": certify(conjugate, method) for method in methods},
-        "optimised, majority vote": certify(optimised).majority_vote(),
-        "optimised, kl": certify(optimised),
+    vc = replace(certify(conjugate), bound=vc, train_loss=error, kl=0.0, method="VC")
+    split = br.certify_table(table, "target")
+    groups = {
+        "Bayesian regression on all 569 rows*": {
+            "its mean: VC bound": vc,
+            **{f"a random draw: {name}": certify(conjugate, key) for key, name in METHODS.items()},
+        },
+        "A posterior trained on all rows to make the bound small*": {
+            "its majority vote: twice the kl bound": certify(optimised).majority_vote(),
+            "a random draw: kl bound": certify(optimised),
+        },
+        "Scaling and prior learnt on half the rows, bound from the other half": {
+            "a random draw: Catoni's bound": split.certificate,
+            "one classifier: test-set bound": split.test_set,
+        },
     }
-    recipe = br.certify_table(table, "target")
-    strict = {"recipe, PAC-Bayes": recipe.certificate, "recipe, test set": recipe.test_set}
 
     figure, axes = plt.subplots(
-        2, figsize=(8, 6), sharex=True, height_ratios=[4, 1], layout="constrained"
+        3, figsize=(9.5, 6.4), sharex=True, height_ratios=[3, 1, 1], layout="constrained"
     )
-    titles = ["valid if the scaling\ncounts as known", "strictly\nvalid"]
-    for ax, results, title in zip(axes, [scaled, strict], titles, strict=True):
-        br.plots.bounds(results, ax=ax).set(ylabel=title, xlabel="", xlim=(0, 1.1))
+    for ax, (title, results) in zip(axes, groups.items(), strict=True):
+        br.plots.bounds(results, ax=ax).set(xlabel="", xlim=(0, 1.1))
+        ax.set_title(title, loc="left", fontsize=11)
+        ax.get_legend().remove()
+        print(title)
         for label, result in results.items():
-            print(f"{label}: {np.ceil(1e4 * result.bound) / 1e4:.4f}")
-    axes[1].get_legend().remove()
-    axes[1].set_xlabel("error rate")
+            print(f"  {label}: {np.ceil(1e4 * result.bound) / 1e4:.4f}")
+    axes[0].legend(["error seen on the rows", "margin that the bound adds"], loc="lower right")
+    axes[-1].set_xlabel("with 95% confidence, at most this share of new patients is misclassified")
+    figure.supxlabel("* valid only if the scaling of the columns counts as known", fontsize=9)
     figure.savefig("bound_breast_cancer.png")
+    return [{label: one.bound for label, one in group.items()} for group in groups.values()]
 
 
 if __name__ == "__main__":

@@ -22,9 +22,9 @@ def compare(ax, sizes, bound, simulated, title, quantity):
         ax.loglog(sizes, values, line, marker="o", color=colour, label=label)
     ax.set(xlabel="rows", ylabel=quantity, title=title)
     ax.legend(loc="upper right")
-    print(
-        f"{title}: exceeded in at most {np.mean(simulated > bound[:, None], 1).max():.1%} of runs"
-    )
+    exceeded = np.mean(simulated > bound[:, None], axis=1)
+    print(f"{title}: exceeded in at most {exceeded.max():.1%} of runs")
+    return exceeded, bound / quantile
 
 
 def draw_labelling(ax, points, labels):
@@ -50,20 +50,24 @@ def main(hypotheses=40, replicates=2000):
     true = np.linspace(0.2, 0.5, hypotheses)
     gaps = np.abs(rng.binomial(n, true, shape) / n - true).max(axis=-1)
     bound = theory.finite_class_gap(sizes, hypotheses, delta=0.05)
-    compare(left, sizes, bound, gaps, "Hoeffding and union", "largest |training - true error|")
+    hoeffding = compare(
+        left, sizes, bound, gaps, "Hoeffding and union", "largest |training - true error|"
+    )
     true = np.geomspace(1e-4, 0.5, hypotheses)
     worst = np.where(rng.binomial(n, true, shape) == 0, true, 0).max(axis=-1)
     bound = theory.haussler_bound(sizes, hypotheses, delta=0.05)
-    compare(right, sizes, bound, worst, "Haussler", "largest error of a perfect fit")
+    haussler = compare(right, sizes, bound, worst, "Haussler", "largest error of a perfect fit")
 
-    square = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
+    square, shattered = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]), {}
     for strip, points, fixed in zip(strips, [square[:3], square], [(), (1,)], strict=True):
-        verdict = f"{len(points)} points are {'' if theory.shatters(points) else 'not '}shattered"
+        shattered[len(points)] = theory.shatters(points)
+        verdict = f"{len(points)} points are {'' if shattered[len(points)] else 'not '}shattered"
         strip.suptitle(verdict + " (the other 8 labellings swap the colours)" * len(fixed))
         print(verdict)
         for ax, labels in zip(strip.subplots(1, 8), product((1, -1), repeat=3), strict=True):
             draw_labelling(ax, points, fixed + labels)
     figure.savefig("bound_classical.png")
+    return [hoeffding, haussler], shattered
 
 
 if __name__ == "__main__":

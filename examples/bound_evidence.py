@@ -38,6 +38,7 @@ def main(degrees=range(1, 8)):
     left.legend(loc="upper center", ncols=2)
     right.legend(loc="upper left")
     figure.savefig("bound_evidence.png")
+    return dict(zip(degrees, terms, strict=True))
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ def main(sizes=(5, 10, 20, 50, 100, 200)):
     left.legend()
     right.legend()
     figure.savefig("bound_gibbs_and_bayes.png")
+    return squared, zero_one
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ def main():
     br.plots.bounds(digits, ax=left).set_xlabel("share of digits misread")
     br.plots.bounds(diabetes, ax=right).set_xlabel("clipped squared error of boosted trees")
     figure.savefig("bound_scikit_learn.png")
+    return digits, diabetes
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ def main(sizes=(25, 50, 100, 200, 400), sampled=(50, 200), replicates=60, sample
     counts = f"{replicates} data sets for the lines, {sampled_replicates} for the points"
     figure.legend(loc="outside lower center", ncols=5, title=counts)
     figure.savefig("bound_training_variance.png")
+    return exact, mcmc
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ def main(columns=10):
     fitted = exact.predict(X.iloc[:, :columns]).mean
     br.plots.predicted_against_observed(fitted, y, target="disease progression", ax=right)
     figure.savefig("compare_posteriors.png")
+    return exact, mcmc
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ def main(forms=("centred", "non-centred"), **nuts):
     axes[0].set(ylabel="scale of the schools' effects", xlim=(-25, 35), ylim=(0.003, 50))
     figure.supxlabel("first school's effect, less the common mean")
     figure.savefig("funnel.png")
+    return exact.hyperparameter_cdf("scale", 0.3), found
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ def main(sizes=(64, 128, 256, 512, 1024), replicates=100):
     rng, sizes = np.random.default_rng(0), np.array(sizes)
     figure, ax = plt.subplots(figsize=(8.5, 4.4), layout="constrained")
     print("The exponent r in: mean squared error ~ n^-r\nkernel  truth  measured  theory")
+    exponents = []
     looks = zip(CASES, br.plots.styles(len(CASES)), "osD^", strict=False)
     for (smoothness, true_smoothness), (colour, _), marker in looks:
         model = br.GaussianProcess(br.kernels.Matern(smoothness), NOISE_SD)
@@ -36,6 +37,7 @@ def main(sizes=(64, 128, 256, 512, 1024), replicates=100):
         measured = -np.polyfit(np.log(sizes), np.log(errors), 1)[0]
         theory = br.gaussian_process_rate(smoothness, true_smoothness)
         print(f"{smoothness:6}{true_smoothness:7}{measured:10.2f}{theory:8.2f}")
+        exponents.append((measured, theory))
         label = f"kernel {smoothness}, truth {true_smoothness}"
         ax.loglog(sizes, errors, marker, color=colour, label=label)
         ax.loglog(sizes, errors[-1] * (sizes / sizes[-1]) ** -theory, "--", color=colour)
@@ -46,6 +48,7 @@ def main(sizes=(64, 128, 256, 512, 1024), replicates=100):
     ax.legend(title="smoothness", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig("gaussian_process_rate.png")
+    return exponents
 
 
 if __name__ == "__main__":

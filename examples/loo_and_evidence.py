@@ -71,6 +71,7 @@ def main(draws=1000, runs=8, mode=None):
     left.legend()
     right.legend()
     figure.savefig("loo_and_evidence.png")
+    return {"PSIS error": estimate - loo, "k": k, "SMC error": evidence - exact.log_evidence}
 
 
 if __name__ == "__main__":

@@ -46,10 +46,12 @@ def main(draws=1000, only=None):
     figure, axes = plt.subplots(
         2, 3, figsize=(10, 7), sharex=True, sharey=True, layout="constrained"
     )
+    costs = {}
     for ax, (name, posterior) in zip(axes.flat, found.items(), strict=False):
         verdict, own = br.agreement(posterior, exact).verdict, posterior.predict(X_test)
         gaps = [np.mean(right.log_prob(row) - own.log_prob(row)) for row in y_test]
         cost = np.average(gaps, weights=weights)
+        costs[name] = cost / risk
         print(f"{name}: {verdict}, and costs {cost:.5f} nats more ({cost / risk:.1%})")
         ax.plot(*posterior.coef.reshape(-1, 3).T[:2], ".", ms=2, alpha=0.5, label="draws")
         br.plots.ellipse(exact.mean[:2], exact.cov[:2, :2], ax=ax, label="exact")
@@ -58,6 +60,7 @@ def main(draws=1000, only=None):
     figure.supylabel("second coefficient")
     axes[0, 0].legend()
     figure.savefig("sampler_test_bench.png")
+    return costs
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ def main(d=40, replicates=30):
     sizes = np.arange(4, 2 * d + 1, 2)
     designs = [truth.inputs(int(n), rng=int(n), replicates=replicates) for n in sizes]
     figure, axes = plt.subplots(2, 3, figsize=(12, 6.8), layout="constrained")
+    variances = {}
     for ax, penalty in zip(axes[0], [1e-6, 1e-3, 1.0], strict=True):
         laws = [br.ridge_law(br.Ridge(penalty), truth, X) for X in designs]
         limit = br.proportional_risk(d / sizes, penalty / sizes, signal=1.0, noise_sd=0.5)
@@ -21,9 +22,12 @@ def main(d=40, replicates=30):
             means = [getattr(law, part).mean() for law in laws]
             ax.plot(sizes, means, marker, color=colour, ms=3, label=part.replace("_", " "))
             ax.plot(sizes, getattr(limit, part), color=colour, linewidth=1)
+        variances[penalty] = {n: law.variance for n, law in zip(sizes, laws, strict=True)}
         peak = sizes[np.argmax(means)]
         print(f"penalty {penalty:<6g} largest variance {max(means):.3g} at n = {peak}")
         ax.set(title=f"penalty {penalty:g}", xlabel=f"n (d = {d})", yscale="log", ylim=(1e-2, 1e3))
+    exact = {n: br.ridgeless_risk(n, d, signal=1.0, noise_sd=0.5).variance for n in sizes}
+    print(f"no penalty, exact variance: {exact[d]:.3g} at n = {d}, {exact[2 * d]:.3g} at {2 * d}")
     axes[0, 0].set_ylabel("estimation error")
     axes[0, 2].legend(title="lines: proportional limit")
     for ax, n in zip(axes[1], [d // 2, d, 2 * d], strict=True):
@@ -35,6 +39,7 @@ def main(d=40, replicates=30):
         ax.set(title=f"n = {n}", xlabel=r"singular value of $X / \sqrt{n}$", ylabel="density")
     axes[1, 2].legend()
     figure.savefig("singularity.png")
+    return variances, exact
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ def main(replicates=600):
     axes[0].set(xlabel="coefficient 1", ylabel="coefficient 2", title=f"{replicates} training sets")
     figure.legend(loc="outside lower center", ncols=3, markerscale=2)
     figure.savefig("study_coefficient_scatter.png")
+    return fits
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def main(replicates=1000):
     axes[0].set(ylabel="coverage ± 2 standard errors", ylim=(0, 1.02))
     axes[1].legend(loc="lower right")
     figure.savefig("study_coverage.png")
+    return study
 
 
 if __name__ == "__main__":

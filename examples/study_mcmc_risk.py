@@ -40,6 +40,7 @@ def main(replicates=16, sampled=(0.3, 0.5, 1.0, 3.0)):
     bottom.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
     bottom.minorticks_off()
     figure.savefig("study_mcmc_risk.png")
+    return {"sd": grid, "Bayes risk": [r.value.mean() for r in closed_form], "NUTS - exact": gap}
 
 
 if __name__ == "__main__":

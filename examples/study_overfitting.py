@@ -15,10 +15,12 @@ def main(replicates=4000):
     )
     loss = study["per_replicate"].sel(truth="truth", learner="bayes")
     figure, ax = plt.subplots(figsize=(8.5, 4.6), layout="constrained")
+    found = {}
     for (metric, limit), (colour, line) in zip(limits.items(), br.plots.styles(4), strict=True):
         kind, rows = metric.split("_")
         excess = loss["n"] * (loss.sel(metric=metric) - loss.sel(metric=f"oracle_{rows}"))
         mean, se = excess.mean("replicate"), excess.std("replicate", ddof=1) / replicates**0.5
+        found[metric] = excess.sel(n=sizes[-1]).to_numpy()
         label = f"{kind.title()}, {rows} rows"
         ax.errorbar(sizes, mean, 2 * se, fmt="o" + line, color=colour, label=label)
         ax.axhline(limit, color=colour, linewidth=0.6)
@@ -28,6 +30,7 @@ def main(replicates=4000):
     ax.set_xticks(sizes, map(str, sizes))
     figure.legend(loc="outside right center")
     figure.savefig("study_overfitting.png")
+    return found
 
 
 if __name__ == "__main__":

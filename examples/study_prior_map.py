@@ -16,14 +16,17 @@ def draw(ax, name, model, metric, sds, replicates, **noise):
     print(name, br.minimax(results, metric, regret=True).to_string(), sep="\n")
     br.plots.heat_map(results, metric, x="assumed_sd", y="true_sd", ax=ax)
     ax.set_title(f"{name}, n = 20, d = 5", loc="left")
+    return results
 
 
 def main(steps=15, replicates=200):
     sds, classes = np.geomspace(0.1, 10, steps), br.likelihoods.Bernoulli()
     figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
-    draw(left, "linear", br.KnownNoiseModel, "bayes_risk", sds, replicates, noise_sd=1.0)
-    draw(right, "logistic (Laplace)", br.GLM, "kl_risk", sds, replicates, likelihood=classes)
+    linear = draw(left, "linear", br.KnownNoiseModel, "bayes_risk", sds, replicates, noise_sd=1.0)
+    name = "logistic (Laplace)"
+    logistic = draw(right, name, br.GLM, "kl_risk", sds, replicates, likelihood=classes)
     figure.savefig("study_prior_map.png")
+    return linear, logistic
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ def main(replicates=200):
     print(br.study_table(results, "bayes_test", baseline="empirical Bayes").to_string())
     print(results.attrs["notes"])
     br.plots.study(results, "bayes_test").figure.savefig("study_real_data.png")
+    return results
 
 
 if __name__ == "__main__":

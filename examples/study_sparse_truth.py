@@ -39,6 +39,7 @@ def main(replicates=40, models=("horseshoe",), mode=None, **nuts):
     for ax, metric in zip(axes, metrics, strict=True):
         br.plots.study(results, metric, ax=ax).margins(y=0.25)
     figure.savefig("study_sparse_truth.png")
+    return results
 
 
 if __name__ == "__main__":

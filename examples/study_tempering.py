@@ -24,6 +24,7 @@ def main(replicates=100, sizes=(25, 50, 75, 100, 150, 200, 400)):
     br.plots.study(study, "bayes_test", ax=ax)
     ax.set(ylabel="squared error on new rows ± 2 standard errors", ylim=(0, None))
     figure.savefig("study_tempering.png")
+    return study
 
 
 if __name__ == "__main__":
