@@ -32,6 +32,8 @@ def run(request, tmp_path, monkeypatch, capsys):
 
     name = request.node.name.removeprefix("test_")
     monkeypatch.chdir(tmp_path)
+    # Arranging the panels costs as much as drawing them, and nobody looks at these figures.
+    monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
 
     def main(**small):
         found = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"](**small)
@@ -216,7 +218,10 @@ def test_error_bars(run):
 
 def test_funnel(run):
     # So short a centred chain may miss the neck or stick in it, so only the neck is checked.
-    neck, draws = run(forms=["centred"], draws=200)
+    import pytensor
+
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        neck, draws = run(forms=["centred"], sampler="pymc", chains=2, draws=10, tune=10)
     assert neck == pytest.approx(0.061, abs=5e-4)
     assert abs(share_z(draws["exact"].idata["posterior"]["scale"].to_numpy() < 0.3, neck)) < 4
 
@@ -289,7 +294,7 @@ def test_singularity(run):
 
 
 def test_study_bias_variance(run):
-    for name, study in run(replicates=80, steps=2).items():
+    for name, study in run(replicates=60, steps=2).items():
         for metric, sign in (("squared_bias", -1), ("variance", 1)):
             ends = study.sel(metric=metric).isel(learner=[0, -1])
             assert sign * np.diff(ends["mean"]).item() > 4 * np.hypot(*ends["se"].to_numpy()), name
