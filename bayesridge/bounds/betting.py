@@ -77,4 +77,4 @@ def _unrejected(losses: Array, candidates: Array, steps: int, delta: float) -> i
         squares = squares + np.square(gains).sum(axis=0)
         if not (kept := wealth < 1).all():
             u, wealth, squares = u[kept], wealth[kept], squares[kept]
-    return round(u.max(initial=0.0) * steps)
+    return round(float(u.max(initial=0.0)) * steps)
