@@ -60,7 +60,7 @@ def betting_bound(losses: ArrayLike, delta: float = 0.05) -> PerReplicate:
             near = candidates[part & (np.abs(gaps) <= reach)]
             if left := _unrejected(values[index], near, steps, delta):
                 break
-        bounds[index] = (max(left, np.sum(gaps < -reach)) + 1) / steps
+        bounds[index] = (max(left, int(np.sum(gaps < -reach))) + 1) / steps
     return per_replicate(bounds)
 
 
