@@ -12,8 +12,9 @@ from typer import Argument, Exit, Option
 import bayesridge as br
 from bayesridge._base import checks
 from bayesridge._base.files import check_distinct, check_outputs
+from bayesridge._base.progress import progress_bar
 from bayesridge.cli import options
-from bayesridge.cli.console import notice, progress_bar, publish
+from bayesridge.cli.console import notice, publish
 from bayesridge.cli.options import given
 from bayesridge.errors import InputError
 from bayesridge.io.netcdf import load_tree

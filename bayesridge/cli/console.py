@@ -14,10 +14,7 @@ from typing import Any
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, SpinnerColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
 
-from bayesridge._base.progress import Progress
 from bayesridge._base.text import printable
 from bayesridge.errors import BayesRidgeWarning, InputError
 from bayesridge.reports.document import Document
@@ -91,19 +88,6 @@ def checked_output() -> Iterator[None]:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         sys.exit(1 if ignored else 2)
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """Yield a callback for a bar that shows only on a terminal and vanishes when the work ends."""
-    console = Console(stderr=True)
-    columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn()
-    hidden = not console.is_terminal
-    with Bar(*columns, TimeElapsedColumn(), console=console, transient=True, disable=hidden) as bar:
-        row = bar.add_task("Starting", total=None)
-        yield lambda task, done, total: bar.update(
-            row, description=task, completed=done, total=total
-        )
 
 
 def publish(document: Document, values: dict[str, Any], as_json: bool, report: Path | None) -> None:

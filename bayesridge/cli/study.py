@@ -8,8 +8,9 @@ from typer import Argument, Option
 import bayesridge as br
 from bayesridge._base import checks
 from bayesridge._base.files import check_distinct, check_writable, followed
+from bayesridge._base.progress import progress_bar
 from bayesridge.cli import options
-from bayesridge.cli.console import notice, progress_bar, publish
+from bayesridge.cli.console import notice, publish
 from bayesridge.errors import InputError
 
 

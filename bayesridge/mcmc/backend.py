@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesridge._arviz.containers import import_arviz
 from bayesridge._base.arrays import Array
+from bayesridge._base.progress import Watch, watched
 from bayesridge.mcmc.compilation import compiled_for
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 #: The values of a model's data containers, and a seed.
 Run: TypeAlias = tuple[Mapping[str, Array], int]
 
+# The seconds between two looks at a running sampler.
+_GLANCE = 0.5
 # Advice about installations that does not apply to how the libraries are used here.
 _NOISE = (
     "PyTensor could not link to a BLAS",
@@ -71,9 +74,10 @@ def sample(model: "pm.Model", data: Mapping[str, Array], settings: Any, seed: in
 
     ``settings`` has the fields of `NUTS`: sampler, draws, tune, chains and target_accept.
     """
-    with _interruptible():
+    steps = settings.chains * (settings.tune + settings.draws)
+    with _interruptible(), watched("Sampling", steps) as watch:
         run = _nutpie if uses_nutpie(model, settings) else _pymc
-        trace = run(model, data, _shared(settings), seed)
+        trace = run(model, data, _shared(settings), seed, watch)
     # PyMC swallows Ctrl-C in its last chain, and returns the draws that it has so far.
     sizes = trace["posterior"].sizes
     if (sizes.get("chain"), sizes.get("draw")) != (settings.chains, settings.draws):
@@ -109,7 +113,7 @@ def sample_together(
 
 def uses_nutpie(model: "pm.Model", settings: Any) -> bool:
     """Return whether nutpie will run. Only PyMC has steps for discrete parameters."""
-    return settings.sampler == "nutpie" and not model.discrete_value_vars
+    return settings.sampler == "nutpie" and not getattr(model, "discrete_value_vars", ())
 
 
 def _shared(settings: Any) -> dict[str, Any]:
@@ -130,15 +134,27 @@ def _interruptible() -> Iterator[None]:
         raise
 
 
-def _nutpie(model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int) -> Any:
+def _nutpie(
+    model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int, watch: Watch
+) -> Any:
+    def steps() -> int:
+        # The public method builds ArviZ data, and leaves the tuning out.
+        with suppress(AttributeError):
+            return sum(chain.num_rows for chain in sampler._sampler.inspect().get_arrow_trace()[1])
+        return 0
+
     with _started(model, data, shared, seed) as sampler:
-        return sampler.wait()
+        while True:
+            with suppress(TimeoutError):
+                return sampler.wait(timeout=_GLANCE)
+            watch(steps)
 
 
 @contextmanager
 def _started(
     model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int
 ) -> Iterator[Any]:
+    import_arviz()
     import nutpie
 
     options = {"seed": seed, "save_warmup": False, "progress_bar": False}
@@ -152,7 +168,9 @@ def _started(
             raise
 
 
-def _pymc(model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int) -> Any:
+def _pymc(
+    model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], seed: int, watch: Watch
+) -> Any:
     pm = import_pymc()
     if not model.continuous_value_vars:
         del shared["target_accept"]
@@ -161,8 +179,9 @@ def _pymc(model: "pm.Model", data: Mapping[str, Array], shared: dict[str, Any], 
 
     def in_order(draw: Any, **_: Any) -> None:
         # At Ctrl-C PyMC drops the rest of one chain, and goes on to the next.
-        if divmod(next(steps), length) != (draw.chain, draw.draw_idx):
+        if divmod(step := next(steps), length) != (draw.chain, draw.draw_idx):
             raise _Interrupted
+        watch(lambda: step + 1)
 
     return pm.sample(
         callback=in_order,

@@ -1,21 +1,35 @@
 """The twin written for speed: on the R factor of the data, in whitened coordinates."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesridge._base.arrays import Array
 from bayesridge.mcmc.backend import import_pymc
 
 if TYPE_CHECKING:
     import pymc as pm
 
 
+def compact_model(data: Mapping[str, Array], sampler: str) -> Any:
+    """Return the twin for these data in the form that a sampler starts on soonest."""
+    # A later nutpie may lay its models out anew, and Numba may find no folder for its cache.
+    with suppress(ImportError, TypeError, RuntimeError):
+        if sampler == "nutpie":
+            from bayesridge.mcmc.precompiled import precompiled
+
+            return precompiled(data)
+    return compact_twin(data["factor"].shape[1], "noise" not in data)
+
+
 @cache
 def compact_twin(p: int, known_noise: bool) -> "pm.Model":
     """Return the one model that serves all data and priors with p coefficients.
 
-    It is cached so that it is compiled once.
+    It is cached so that it is compiled once. `precompiled` has the same density.
     """
     pm = import_pymc()
     # model=None: inside a caller's "with pm.Model()" the twin would otherwise join that model.

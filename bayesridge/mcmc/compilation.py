@@ -90,6 +90,11 @@ def reusing(model: "pm.Model", make: Callable[["pm.Model"], Made]) -> Iterator[M
 @contextmanager
 def compiled_for(model: "pm.Model", data: Mapping[str, Array]) -> Iterator[Any]:
     """Yield ``model`` compiled for nutpie, holding ``data`` or else its own values."""
+    from nutpie.sample import CompiledModel
+
+    if isinstance(model, CompiledModel):
+        yield model
+        return
     if data:
         yield _compile_once(model).with_data(**data)
         return

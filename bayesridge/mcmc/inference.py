@@ -62,7 +62,7 @@ class Inference(ABC):
 
     @abstractmethod
     def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
-        """Return draws of a PyMC model. Only the whitened twin comes with ``data`` to put in it."""
+        """Return draws of a PyMC model. None stands for the compact twin, with these ``data``."""
 
     def sample(self) -> Any:
         """Run the method on a ``pm.Model``, which holds its own data and may have any likelihood.

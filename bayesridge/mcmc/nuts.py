@@ -7,6 +7,7 @@ from typing import Any, Literal
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge.mcmc import backend
+from bayesridge.mcmc.compact import compact_model
 from bayesridge.mcmc.inference import Inference, Subject
 from bayesridge.posterior.variables import Drawn, Variable
 
@@ -14,6 +15,9 @@ from bayesridge.posterior.variables import Drawn, Variable
 @dataclass(frozen=True)
 class NUTS(Inference):
     """Sample a conjugate model's PyMC twin, or your own PyMC model. Replicates are looped over.
+
+    A run that lasts more than two seconds shows its progress in a terminal, and in a notebook
+    that has ipywidgets.
 
     Parameters
     ----------
@@ -35,7 +39,7 @@ class NUTS(Inference):
     textbook : bool
         Whether to sample `to_pymc`'s row-by-row model, which shares no algebra with the closed
         form. By default the same density is written on the R factor of the data and sampled in
-        whitened coordinates, which is far faster and is compiled once for each number of columns.
+        whitened coordinates, which is far faster, and whose machine code is kept on disk.
     rng : int or Generator, optional
         The source of randomness. A generator gives one seed when the learner is made.
     """
@@ -62,6 +66,7 @@ class NUTS(Inference):
         return self.textbook
 
     def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
+        model = compact_model(data, self.sampler) if model is None else model
         return backend.sample(model, data, self, seed)
 
 

@@ -13,7 +13,6 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge.learners.conjugate import prior_of, single_fit
 from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
 from bayesridge.learners.whitening import Whitening, compact_data
-from bayesridge.mcmc.compact import compact_twin
 from bayesridge.mcmc.textbook import ConjugateModel, Twinned, specified, textbook_twin
 from bayesridge.mcmc.unconstrained import at_each, function_of, parameters_of
 from bayesridge.mcmc.user_model import Build, build_user_model
@@ -24,7 +23,7 @@ _SCALES = ("scale", "noise_sd")
 
 
 class Translation(NamedTuple):
-    """A PyMC model, the values for its data containers, and the reader of its traces."""
+    """A PyMC model, or None and the data of the compact twin, and the reader of the traces."""
 
     model: Any
     data: Mapping[str, Array]
@@ -47,8 +46,7 @@ def translate(model: Twinned | Build, rows: Rows, textbook: bool) -> Translation
             exact.model, rows, Sampled(*whitening.restore(arrays.variables), {}), arrays.stats
         )
 
-    data = compact_data(exact.model, rows, whitening)
-    return Translation(compact_twin(len(exact.names), "noise" not in data), data, read)
+    return Translation(None, compact_data(exact.model, rows, whitening), read)
 
 
 def _row_by_row(model: Specification, rows: Rows) -> Translation:

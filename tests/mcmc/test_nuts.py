@@ -1,8 +1,9 @@
-"""Real sampling. Compiling is slow, so every fit here has two coefficients."""
+"""Real sampling, of two coefficients, so that PyMC compiles few models."""
 
 import json
 import runpy
 import signal
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,9 @@ import pytest
 
 import bayesridge as br
 from bayesridge._arviz.containers import import_arviz
+from bayesridge._base import progress
 from bayesridge.learners.whitening import Whitening
-from bayesridge.mcmc import backend, compact, compilation, textbook
+from bayesridge.mcmc import backend, compact, compilation, precompiled, textbook
 
 KNOWN = br.KnownNoiseModel(br.Prior(sd=[0.5, 2.0], mean=0.3), 0.7)
 UNKNOWN = br.UnknownNoiseModel(2.0, 2.0, 1.0)
@@ -67,6 +69,43 @@ def test_a_wrong_whitening_still_recovers_the_posterior(model, data, monkeypatch
     monkeypatch.setattr(Whitening, "of", lambda exact: used.append(1) or wrong)
     assert_agrees(br.NUTS(model, draws=2000, rng=0).fit(*data), exact)
     assert used
+
+
+@each_model
+def test_the_default_sampler_compiles_no_pymc_model(model, data, monkeypatch):
+    monkeypatch.setattr(compact, "compact_twin", lambda *_: pytest.fail("the twin was built"))
+    assert br.NUTS(model, draws=20, rng=0).fit(*data).coef.shape == (4, 20, 2)
+
+
+def test_without_the_machine_code_the_compiled_twin_gives_the_same_draws(data, monkeypatch):
+    def refuse(data):
+        raise RuntimeError("cannot cache function: no locator available")
+
+    learner = br.NUTS(UNKNOWN, draws=20, tune=50, rng=0)
+    fast = learner.fit(*data)
+    monkeypatch.setattr(precompiled, "precompiled", refuse)
+    assert learner.fit(*data).coef == pytest.approx(fast.coef, abs=1e-6)
+
+
+@pytest.mark.parametrize(("sampler", "draws"), [("nutpie", 20_000), ("pymc", 300)])
+def test_a_long_fit_counts_its_steps_and_gives_the_same_draws(sampler, draws, data, monkeypatch):
+    @contextmanager
+    def bar():
+        yield lambda *report: reports.append(report)
+
+    learner, reports = br.NUTS(KNOWN, sampler=sampler, draws=draws, chains=2, rng=0), []
+    monkeypatch.setattr(progress, "progress_bar", bar)
+    monkeypatch.setattr(progress, "_PATIENCE", 0.0)
+    monkeypatch.setattr(backend, "_GLANCE", 0.001)
+    monkeypatch.setattr(progress, "_console", lambda: None)
+    unseen = learner.fit(*data)
+    assert not reports
+    monkeypatch.setattr(progress, "_console", lambda: "a terminal")
+    assert np.array_equal(learner.fit(*data).coef, unseen.coef)
+    _, done, totals = zip(*reports, strict=True)
+    assert set(totals) == {2 * (500 + draws)}
+    assert list(done) == sorted(done)
+    assert 0 < done[-1] <= totals[0]
 
 
 def test_the_textbook_model(data):
@@ -220,7 +259,7 @@ def test_a_compiled_model_is_lent_without_changing_its_owners_data(monkeypatch):
 def test_ctrl_c_after_nutpie_has_drawn_is_an_interrupt(data, monkeypatch):
     from nutpie.sample import _BackgroundSampler
 
-    def interrupted(self):
+    def interrupted(self, timeout):
         # Every chain has its full length by now, so the trace's shape would reveal nothing.
         self._sampler.wait(None)
         signal.raise_signal(signal.SIGINT)

@@ -12,6 +12,7 @@ import bayesridge as br
 from bayesridge.learners.whitening import Whitening, compact_data
 from bayesridge.mcmc.backend import import_pymc
 from bayesridge.mcmc.compact import compact_twin
+from bayesridge.mcmc.precompiled import precompiled
 
 FULL = br.Prior.from_cov([[2.0, -0.9], [-0.9, 0.7]], mean=[1.0, -0.5])
 WEIGHTS = np.array([0, 1, 4, 0.2, 1, 9, 2, 0.5, 1])
@@ -104,3 +105,27 @@ def test_a_twin_does_not_join_the_model_that_the_caller_has_open(data):
         br.to_pymc(CASES["known"][0], *data)
         compact_twin.__wrapped__(2, True)
     assert not outer.named_vars
+
+
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("p", [1, 2, 19])
+def test_the_machine_code_has_the_compact_twins_density_and_gradient(p, known, rng):
+    twin, size = compact_twin(p, known), p + (not known)
+    data = {"factor": np.triu(rng.normal(size=(p + 1, p))), "offset": rng.normal(size=p + 1)}
+    data |= {} if known else {"noise": np.array([0.4, 7.0, 2.5])}
+    import_pymc().set_data(data, model=twin)
+    ready = precompiled(data)
+
+    def evaluate(point):
+        gradient, value = np.full(size, np.nan), np.empty(1)
+        arrays = point, gradient, value, ready.user_data
+        pointers = [np.ctypeslib.as_ctypes(array) for array in arrays]
+        return ready.compiled_logp_func.ctypes(size, *pointers), value[0], gradient
+
+    point = rng.normal(size=size)
+    named = {"u": point[:p]} | ({} if known else {"t": np.asarray(point[p])})
+    status, value, gradient = evaluate(point)
+    assert status == 0
+    assert value == pytest.approx(log_density(twin)(**named), rel=1e-12)
+    assert gradient == pytest.approx(twin.compile_dlogp(mode="FAST_COMPILE")(named), rel=1e-10)
+    assert evaluate(np.full(size, -1e200))[0] > 0
