@@ -34,8 +34,10 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/prior_map.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/streaming.py
+	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/hierarchical.py
+	$(BIN)/python benchmarks/calibration.py --chains 1 --only speed
 
 docs: $(VENV)/installed-docs
 	rm -rf build/manual && mkdir -p build/manual

@@ -42,6 +42,7 @@ nav:
       - docs/own-models.md
       - docs/extending.md
       - docs/ridge.md
+      - docs/learning-theory.md
       - docs/classifiers-and-gp.md
       - examples/README.md
   - Reference:
@@ -50,5 +51,6 @@ nav:
       - docs/tables.md
       - docs/theory.md
       - docs/notation.md
+      - docs/reliability.md
       - docs/performance.md
       - docs/architecture.md

@@ -5,12 +5,11 @@ is filled first, as it would be for anyone who has used PyMC before.
 """
 
 import multiprocessing
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from harness import heading, row, seconds
+from harness import heading, row
 
 import bayesridge as br
 from bayesridge.mcmc import backend
@@ -30,22 +29,16 @@ def textbook(X, y, prior_sd, seed, **options):
         return pm.sample(random_seed=seed, quiet=True, **options)
 
 
-def measure(name, ours, fits=1, **options):
-    """Seconds for all calls, seconds of sampling in the last, its least ESS and its divergences."""
+def measure(name, ours, seed=0, **options):
+    """Seconds for the call, seconds of sampling, its least ESS and its divergences."""
     truth, n, prior_sd = PROBLEMS[name]
-    model = br.KnownNoiseModel(br.Prior(prior_sd), 1.0)
+    model, (X, y) = br.KnownNoiseModel(br.Prior(prior_sd), 1.0), truth.simulate(n, seed)
     backend.import_pymc()
     start = time.perf_counter()
-    for seed in range(fits):
-        X, y = truth.simulate(n, seed)
-        fit = (
-            br.NUTS(model, rng=seed).fit(X, y)
-            if ours
-            else textbook(X, y, prior_sd, seed, **options)
-        )
+    fit = br.NUTS(model, rng=seed).fit(X, y) if ours else textbook(X, y, prior_sd, seed, **options)
     whole = time.perf_counter() - start
     if ours:
-        # A second fit needs no compilation; it still includes the closed form and the R factor.
+        # A second fit has nothing to load; it still includes the closed form and the R factor.
         start = time.perf_counter()
         draws = br.NUTS(model, rng=seed).fit(X, y)
         sampling = time.perf_counter() - start
@@ -63,7 +56,7 @@ def fresh(*arguments, **options):
         return pool.submit(measure, *arguments, **options).result()
 
 
-def main(refits=100):
+def main():
     version = backend.import_pymc().__version__
     heading(f"Work (PyMC {version})", "Measure", "Ours", "pm.sample", "Speed-up", "Divergences")
     for name in PROBLEMS:
@@ -73,12 +66,7 @@ def main(refits=100):
             rates = ours[2] / ours[part], theirs[2] / theirs[part]
             cells = f"{rates[0]:,.0f}", f"{rates[1]:,.0f}", f"{rates[0] / rates[1]:.3g}x"
             row(name, f"least bulk ESS a second, {label}", *cells, f"{ours[3]} / {theirs[3]}")
-    if not refits:
-        return
-    ours, theirs = (fresh("40 x 3", side, refits)[0] for side in (True, False))
-    times = seconds(ours), seconds(theirs), f"{theirs / ours:.3g}x"
-    row(f"{refits} refits, 40 x 3", "time, compilation included", *times, "")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))  # the number of refits; 0 skips that row
+    main()
