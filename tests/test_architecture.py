@@ -40,6 +40,7 @@ def test_no_folder_uses_an_attribute_of_another():
         own[path.parts[0]] |= set(defined_in(tree))
     ours, found = set().union(*own.values()), set()
     for path, tree in TREES.items():
+        foreign = ours - own[path.parts[0]]
         for node in ast.walk(tree):
             names = []
             if isinstance(node, ast.Attribute):
@@ -48,7 +49,6 @@ def test_no_folder_uses_an_attribute_of_another():
                 names = [alias.name for alias in node.names]
             elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("attr"):
                 names = [part.value for part in node.args[1:2] if isinstance(part, ast.Constant)]
-            foreign = ours - own[path.parts[0]]
             found |= {
                 (path.as_posix(), name) for name in names if is_private(name) and name in foreign
             }
