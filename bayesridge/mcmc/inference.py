@@ -12,6 +12,7 @@ from bayesridge._arviz import containers
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.data import Rows
+from bayesridge._base.progress import watched
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.adapter import traits_of
 from bayesridge.learners.conjugate import model_of_replicate
@@ -102,13 +103,15 @@ class Inference(ABC):
                 "a function build(X, y) -> pm.Model."
             )
         rows = Rows.of(X, y, weights, getattr(self.model, "intercept", False)).copy()
-        seeds, fits = checks.generator(self.rng).integers(2**31, size=rows.batch), []
-        for index in np.ndindex(rows.batch):
-            model = model_of_replicate(self.model, rows.batch, index)
-            problem = translate(model, rows.replicate(index), self._textbook)
-            with blaming("sampling") if callable(model) else nullcontext():
-                trace = self._run(problem.model, problem.data, int(seeds[index]))
-            fits.append(problem.read(trace))
+        seeds, fits = checks.generator(self.rng).integers(2**31, size=rows.batch), list[Draws]()
+        with watched("Replicates", seeds.size) as watch:
+            for index in np.ndindex(rows.batch):
+                watch(lambda: len(fits))
+                model = model_of_replicate(self.model, rows.batch, index)
+                problem = translate(model, rows.replicate(index), self._textbook)
+                with blaming("sampling") if callable(model) else nullcontext():
+                    trace = self._run(problem.model, problem.data, int(seeds[index]))
+                fits.append(problem.read(trace))
         draws = stack_draws(fits, rows.batch, rows) if rows.batch else fits[0]
         if divergences := int(np.sum(draws.sample_stats.get("diverging", 0))):
             message = "{count}transitions diverged, so the draws may be biased. See diagnose."

@@ -41,7 +41,8 @@ class NUTS(Inference):
         form. By default the same density is written on the R factor of the data and sampled in
         whitened coordinates, which is far faster, and whose machine code is kept on disk.
     rng : int or Generator, optional
-        The source of randomness. A generator gives one seed when the learner is made.
+        The source of randomness. A generator gives one seed when the learner is made. One seed
+        repeats its Monte Carlo error on other data, so give each fit in a loop its own.
     """
 
     model: Subject

@@ -232,6 +232,8 @@ def on_coefficients_of(exact: CoefficientPosterior, draws: Draws) -> Draws:
         raise InputError(
             f"The draws have the coefficients {list(draws.names)}, but the exact posterior has "
             f"{list(exact.names)}. Give both the same columns and intercept."
+            + " If the last is a log noise sd, pass model.target(X, y).to_draws(samples)."
+            * (len(draws.names) == len(exact.names) + 1 and draws.noise_sd is None)
         )
     return _on_columns(draws, exact._columns, draws.noise_sd)
 

@@ -77,6 +77,8 @@ def read(trace: Any) -> Drawn:
         raise InputError(
             f"Expected something made of draws, but got {type(trace).__name__}. Pass ArviZ data, "
             "a dict of arrays (chain, draw, ...), a DataFrame, or the paths of CmdStan's files."
+            + " Of an approximation, pass its sample(4000)."
+            * hasattr(trace, "sample")
         )
     weights = weights_in(stats)
     variables = {

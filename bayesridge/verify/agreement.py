@@ -80,9 +80,9 @@ class Agreement(Worded):
     def table(self) -> "pd.DataFrame":
         """Each quantity's ``mean_error``, in posterior sds, and ``sd_ratio`` to the right sd.
 
-        A density gives no moments, so against one they are estimates from its gradient, in
-        unconstrained coordinates. Those are exact for a Gaussian. It warns if the draws have
-        another shape than the density, since they can then be far off.
+        They are NaN if the exact posterior has no finite sd. A density gives no moments, so against
+        one they are estimates from its gradient, in unconstrained coordinates. Those are exact for
+        a Gaussian. It warns if the draws have another shape, since they can then be far off.
         """
         import pandas as pd
 

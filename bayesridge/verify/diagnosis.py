@@ -1,16 +1,21 @@
 """Whether a method's own diagnostics look healthy, in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from bayesridge._arviz import mixing
+from bayesridge._arviz.containers import is_container
+from bayesridge._arviz.sources import as_trace
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.text import Worded
 from bayesridge.errors import InputError
 from bayesridge.mcmc.smc import LOG_EVIDENCE
 from bayesridge.posterior.draws import Draws, equally_weighted, moving_parameters
+from bayesridge.posterior.variables import flatten, read
 from bayesridge.posterior.weights import LOG_RATIO, LOG_WEIGHT, MOST_PARETO_K
 
 _MOST_RHAT, _LEAST_ESS = 1.01, 400
@@ -130,7 +135,7 @@ def check_draws(posterior: Any) -> None:
         )
 
 
-def diagnose(posterior: Draws) -> Diagnosis:
+def diagnose(posterior: Any) -> Diagnosis:
     """Check the diagnostics that fit the method which made these draws.
 
     Chains get R-hat, and runs of `SMC` a comparison of their evidence as well. `ADVI`,
@@ -138,16 +143,15 @@ def diagnose(posterior: Draws) -> Diagnosis:
 
     Parameters
     ----------
-    posterior : Draws
-        The draws, from a method such as `NUTS`, from `from_draws` or from ``to_draws``.
+    posterior : Draws, ArviZ data or a dict of arrays (chain, draw, ...)
+        The draws, from a method such as `NUTS`, from `from_draws`, or of any model.
 
     Returns
     -------
     Diagnosis
         R-hat, effective sample sizes, Monte Carlo errors of the means, divergences and Pareto k.
     """
-    check_draws(posterior)
-    (names, series), stats = moving_parameters(equally_weighted(posterior)), posterior.sample_stats
+    names, series, stats = _parameters(posterior)
     diverging, ratios = stats.get("diverging"), stats.get(LOG_WEIGHT, stats.get(LOG_RATIO))
     return Diagnosis(
         names,
@@ -160,6 +164,18 @@ def diagnose(posterior: Draws) -> Diagnosis:
         None if ratios is None else per_replicate(mixing.pareto_k(ratios)),
         stats[LOG_EVIDENCE][..., 0] if LOG_EVIDENCE in stats else None,
     )
+
+
+def _parameters(posterior: Any) -> tuple[tuple[str, ...], Array, Mapping[str, Array]]:
+    if not is_container(posterior) and not isinstance(posterior, Mapping):
+        check_draws(posterior)
+        return *moving_parameters(equally_weighted(posterior)), posterior.sample_stats
+    trace: Any = as_trace(posterior)
+    names, series = flatten(read(posterior).variables)
+    # A model's variables may hold constants, but if nothing moves the sampler is stuck.
+    moves = np.ptp(series, axis=(1, 2)) > 0
+    moves |= not moves.any()
+    return tuple(compress(names, moves)), series[moves], trace.stats
 
 
 def axes_hint(series: Array) -> str:

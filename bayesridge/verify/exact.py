@@ -3,13 +3,14 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, poch, stdtr
 
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.exact import ExactPosterior, known_noise_sd
+from bayesridge.learners.unknown_noise import UnknownNoisePosterior
 from bayesridge.learners.whitening import Whitening, normal_scores
 from bayesridge.posterior.draws import Draws, variables_of
 from bayesridge.posterior.foreign import on_coefficients_of
@@ -30,6 +31,7 @@ class Exact(Reference):
 
     def __init__(self, draws: Draws, exact: ConjugatePosterior, tolerance: float) -> None:
         draws = _beside(draws, exact)
+        self._draws, self._exact = draws, exact
         self._z = z = np.moveaxis(normal_scores(draws, exact), -1, 0)
         self._root, self.names = Whitening.of(exact).root, [*exact.names, "noise_sd"][: len(z)]
         self._noise_fault = _wrong_noise(draws, exact, tolerance)
@@ -48,17 +50,29 @@ class Exact(Reference):
 
     @cached_property
     def _scores(self) -> Array:
-        return np.tensordot(self._mix, self._z, 1)
+        """Each quantity by itself, as a value that is N(0, 1) if the draws are right."""
+        if not isinstance(exact := self._exact, UnknownNoisePosterior):
+            return np.tensordot(self._mix, self._z, 1)
+        t = np.moveaxis((self._draws.coef - exact.mean) / exact.scale, -1, 0)
+        tail = np.maximum(stdtr(exact.dof, -np.abs(t)), 1e-300)
+        return np.concatenate([-np.sign(t) * ndtri(tail), self._z[-1:]])
 
     @cached_property
     def _own(self) -> NormalScores:
         return NormalScores(self._scores, self.names, self._mix @ self._mix.T, self.chains)
 
     def families(self, whitened: bool) -> list[Family]:
-        return self._white.families(joint=True) if whitened else self._own.families()
+        if whitened:
+            return self._white.families(joint=True)
+        if not isinstance(self._exact, UnknownNoisePosterior):
+            return self._own.families()
+        # Only given the noise sd are the coefficients jointly normal, as a test needs.
+        names = [*(f"{name} given noise_sd" for name in self._exact.names), "noise_sd"]
+        given = np.tensordot(self._mix, self._z, 1)
+        return NormalScores(given, names, self._mix @ self._mix.T, self.chains).families()
 
     def named(self, decisive: Finding, level: float) -> Finding:
-        squares = np.square(self.errors()[0])
+        squares = np.square(self._scores.mean(axis=(1, 2)))
         if decisive.fault.label == OVERALL_MEAN and squares.max() < squares.sum() / 4:
             return decisive
         # Mixing coordinates blurs a shape, whose heavy tails could then pass for a spread.
@@ -66,7 +80,10 @@ class Exact(Reference):
         return clearest(examine(families, self.chains), level) or decisive
 
     def errors(self) -> tuple[Array, Array]:
-        return self._scores.mean(axis=(1, 2)), self._scores.std(axis=(1, 2))
+        values = self._scores
+        if isinstance(self._exact, UnknownNoisePosterior):
+            values = _standardised(self._draws, self._exact)
+        return values.mean(axis=(1, 2)), values.std(axis=(1, 2))
 
     def differences(self, quantity: int) -> tuple[Array, Array]:
         below = 1.0 * (self._scores[quantity] <= ndtri(GRID)[:, None, None])
@@ -102,6 +119,17 @@ class ExactDraws(TwoTraces):
         else:
             self.caveat = ""
         self._constant = _wrong_noise(draws, exact, tolerance) or self._constant
+
+
+def _standardised(draws: Draws, exact: UnknownNoisePosterior) -> Array:
+    """Return the coefficients and the noise sd in exact sds from their means, or NaN if none."""
+    values, shape = np.dstack([draws.coef, draws.noise_sd]), exact.noise_shape  # type: ignore[list-item]
+    if shape <= 1:
+        return np.full(np.roll(values.shape, 1), np.nan)
+    mean = np.sqrt(exact.noise_scale) * poch(shape, -0.5)
+    sd = np.sqrt(exact.noise_scale / (shape - 1) - mean**2)
+    standard: Array = (values - np.r_[exact.mean, mean]) / np.r_[exact.sd, sd]
+    return np.moveaxis(standard, -1, 0)
 
 
 def _beside(draws: Draws, exact: ExactPosterior) -> Draws:

@@ -187,7 +187,7 @@ def _draw(result: Comparison, target: str) -> "Figure":
     if result.truth is None or not isinstance(result.truth.design, Polynomial):
         fitted = _first(result).posterior.predict(result.X_test).mean
         plots.predicted_against_observed(fitted, result.y_test, target=target, ax=right)
-        right.set_title("The fit to all rows, on those that were scored")
+        right.set_title("The scored rows, predicted by the fit to all rows")
         return figure
     x = np.linspace(-3, 3, 121)
     X = polynomial_features(x, result.truth.n_features - 1)

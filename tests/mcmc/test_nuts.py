@@ -3,7 +3,7 @@
 import json
 import runpy
 import signal
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -89,9 +89,8 @@ def test_without_the_machine_code_the_compiled_twin_gives_the_same_draws(data, m
 
 @pytest.mark.parametrize(("sampler", "draws"), [("nutpie", 20_000), ("pymc", 300)])
 def test_a_long_fit_counts_its_steps_and_gives_the_same_draws(sampler, draws, data, monkeypatch):
-    @contextmanager
     def bar():
-        yield lambda *report: reports.append(report)
+        return nullcontext(lambda *report: reports.append(report) if report[0] == "Sampling" else 0)
 
     learner, reports = br.NUTS(KNOWN, sampler=sampler, draws=draws, chains=2, rng=0), []
     monkeypatch.setattr(progress, "progress_bar", bar)
@@ -106,6 +105,15 @@ def test_a_long_fit_counts_its_steps_and_gives_the_same_draws(sampler, draws, da
     assert set(totals) == {2 * (500 + draws)}
     assert list(done) == sorted(done)
     assert 0 < done[-1] <= totals[0]
+
+
+def test_a_long_run_of_short_fits_counts_its_replicates(data, monkeypatch):
+    reports = []
+    monkeypatch.setattr(progress, "progress_bar", lambda: nullcontext(lambda *r: reports.append(r)))
+    monkeypatch.setattr(progress, "_PATIENCE", 0.0)
+    monkeypatch.setattr(progress, "_console", lambda: "a terminal")
+    br.NUTS(KNOWN, draws=20, rng=0).fit(data[0], [data[1]] * 3)
+    assert ("Replicates", 2, 3) in reports
 
 
 def test_the_textbook_model(data):

@@ -273,3 +273,28 @@ def test_a_shift_spread_thinly_over_many_coefficients(rng):
     exact = KNOWN.fit(np.eye(50), np.ones(50))
     result = br.agreement(from_white(exact, rng.normal(0.025, 1, (4, 1000, 50))), exact)
     assert (result.verdict, result.worst) == ("disagree", "the overall mean")
+
+
+@pytest.mark.parametrize(("wider", "noisier"), [(1.0, 1.5), (1.5, 1.5), (1.5, 1.0)])
+def test_with_unknown_noise_the_table_and_the_words_are_about_the_plain_quantities(wider, noisier):
+    exact = UNKNOWN.fit(*data(2, n=12))
+    right = exact.to_draws(rng=0)
+    coef, noise_sd = exact.mean + wider * (right.coef - exact.mean), noisier * right.noise_sd
+    found = br.agreement(br.from_draws(coef, noise_sd=noise_sd), exact)
+    variance = stats.invgamma(exact.noise_shape, scale=exact.noise_scale)
+    mean = variance.expect(np.sqrt)
+    sds = np.r_[exact.sd, (variance.mean() - mean**2) ** 0.5]
+    values = np.dstack([coef, noise_sd]).reshape(-1, 3)
+    errors = (values.mean(axis=0) - np.r_[exact.mean, mean]) / sds
+    np.testing.assert_allclose(found.table, np.c_[errors, values.std(axis=0) / sds], rtol=1e-6)
+    assert ("noise_sd" in found.worst) == (noisier > 1)
+    gap = found._gaps["x0"]
+    cuts = stats.t.ppf(gap[0], exact.dof, exact.mean[0], exact.scale[0])
+    np.testing.assert_allclose(gap[1], (values[:, :1] <= cuts).mean(axis=0) - gap[0], atol=1e-12)
+
+
+def test_a_posterior_with_no_sd_has_a_verdict_but_no_table():
+    exact = br.UnknownNoiseModel(0.0).fit(*data(2, n=4))
+    found = br.agreement(exact.to_draws(10_000, rng=0), exact, tolerance=0.1)
+    assert found.verdict == "agree"
+    assert found.table.isna().all(axis=None)

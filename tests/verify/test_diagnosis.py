@@ -77,3 +77,14 @@ def test_replicates_are_judged_apart(rng):
     assert "2 of 3" in diagnosis.message
     with pytest.raises(br.InputError, match="made of draws"):
         br.diagnose(exact)
+
+
+def test_a_trace_of_any_model_is_diagnosed_without_its_constants(coef):
+    trace = {"rate": coef[..., 0], "one": np.ones((4, 1000)), "apart": coef[..., 1:]}
+    assert br.diagnose(trace).names == ("rate", "apart[0]")
+    assert br.diagnose(trace).ok
+    assert not br.diagnose(trace | {"apart": coef[..., 1] + np.arange(4)[:, None]}).ok
+    assert not br.diagnose({"one": trace["one"]}).ok
+    idata = br.from_draws(coef).idata
+    idata["sample_stats"] = xr.Dataset({"diverging": (SAMPLED, coef[..., 0] > 3)})
+    assert br.diagnose(idata).divergences == (coef[..., 0] > 3).sum() > 0
