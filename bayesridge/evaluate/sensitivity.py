@@ -11,7 +11,7 @@ from scipy.special import chdtrc, softmax
 
 from bayesridge._arviz import mixing
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, PerReplicate, per_replicate, trailing
+from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm, trailing
 from bayesridge._base.data import Columns
 from bayesridge._base.text import as_html, show
 from bayesridge._linalg.root import Normal
@@ -20,6 +20,7 @@ from bayesridge.learners import prior_scale
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, single_fit
 from bayesridge.learners.glm import GLM
 from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
+from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import (
     CoefficientPosterior,
@@ -39,6 +40,7 @@ _WIDE = np.geomspace(0.01, 100, 81)
 # Reweighting, and a Gaussian approximation, hold only near the prior that was used.
 _NEAR = np.geomspace(2**-0.5, 2**0.5, 21)
 _FEWEST_EFFECTIVE = 100
+_CONFLICT = 0.01
 _APPROXIMATE = "The p-value comes from the posterior's moments, and can miss a conflict."
 
 
@@ -59,7 +61,7 @@ class Sensitivity:
         The p-value of the data under the prior. A small one says that the data put the coefficients
         farther from the prior's mean than it expects. It is NaN if there is no such test.
     note : str
-        What limits the p-value, if anything does.
+        What limits the p-value, if anything does, and any one coefficient whose prior conflicts.
     """
 
     posterior: CoefficientPosterior
@@ -143,8 +145,8 @@ def prior_sensitivity(
         return _of_draws(posterior, prior)
     chance, note = np.nan, "Conflict is not tested for a prior whose scale is uncertain."
     if posterior.model.scale == 1:
-        chance = _exact_test(conditional(posterior))[0]
-        note = "The p-value holds the noise sd at its estimate."
+        chance, note = _exact_test(conditional(posterior))
+        note = f"{note} The p-value holds the noise sd at its estimate.".strip()
     found = _of_draws(posterior.to_draws(10_000, rng=0), None)
     return replace(found, posterior=posterior, conflict=chance, note=note)
 
@@ -157,7 +159,25 @@ def _exact_test(fit: ConjugatePosterior) -> tuple[PerReplicate, str]:
         note = "Too few rows are left to tell the noise, so conflict cannot be tested."
     elif prior_scale.chose_its_prior(fit):
         note = "The prior's scale was fitted to these data, so the p-value will seldom be small."
+    elif isinstance(fit.model, KnownNoiseModel) and fit.model.tempering == 1 and fit.mean.ndim == 1:
+        note = _lone_conflict(fit, fit.model.prior)
     return per_replicate(chance, fit.mean.shape[:-1]), note
+
+
+def _lone_conflict(fit: CoefficientPosterior, prior: Prior) -> str:
+    """Name a coefficient whose own prior the data defy, which vague ones hide in a joint test.
+
+    Under the prior, a posterior mean varies by the prior's variance less the posterior's.
+    """
+    (mean, root), part = _normal(fit, prior)
+    posterior = fit.sd[part] ** 2
+    before = root.values**2 if root.diagonal else squared_norm(root.values)
+    room = np.maximum(before - posterior, 1e-8 * before)
+    chances = len(room) * chdtrc(1, np.square(fit.mean[part] - mean) / room)
+    return bool(len(room) > 1 and chances.min() < _CONFLICT) * (
+        f"Taken alone, the prior of {fit.names[part][chances.argmin()]} conflicts with the data "
+        f"(p = {chances.min():.2g}, after allowing for {len(room)} coefficients)."
+    )
 
 
 def _exact_path(fit: ConjugatePosterior) -> ScalePath:
@@ -274,8 +294,8 @@ def conclusion_of(found: Sensitivity) -> str:
     moved = (
         f"A prior that is 10% stronger would move {found.posterior.names[worst]} most, by "
         f"{show(np.log(1.1) * found.shift[worst] + 0.0, 2)} posterior sd."
-    )
-    verdict = "conflict" if found.conflict < 0.01 else "show no clear conflict"
+    ) * bool(found.shift.any())
+    verdict = "conflict" if found.conflict < _CONFLICT else "show no clear conflict overall"
     tested = f"The prior and the data {verdict} (p = {found.conflict:.2g})."
     return " ".join(filter(None, [moved, "" if np.isnan(found.conflict) else tested, found.note]))
 

@@ -210,3 +210,21 @@ def test_weak_directions_do_not_hide_a_logistic_conflict(rng):
     inputs = shared + 0.5 * rng.normal(size=(60, 30))
     fit = br.GLM(br.Prior(0.05), BERNOULLI, intercept=True).fit(inputs, shared[:, 0] > 0)
     assert br.prior_sensitivity(fit).conflict < 0.01
+
+
+@pytest.mark.parametrize("noise_sd", [1.0, None])
+def test_one_wrong_prior_among_vague_ones_is_named(noise_sd, rng):
+    table = pd.DataFrame(rng.normal(size=(400, 20))).add_prefix("x").assign(y=rng.normal(size=400))
+    design = np.c_[np.ones(400), table.iloc[:, :20]]
+    estimate = np.linalg.lstsq(design, table.y)[0][4]
+    spread = np.hypot(np.linalg.inv(design.T @ design)[4, 4] ** 0.5, 0.05)
+
+    def found(sds_off):
+        priors = {"x3": (estimate + sds_off * spread, 0.05)}
+        return br.prior_sensitivity(br.fit_table(table, "y", priors=priors, noise_sd=noise_sd))
+
+    assert "Taken alone" not in found(2.5).note
+    assert (wrong := found(4.5)).conflict > 0.01
+    assert "the prior of x3 conflicts" in repr(wrong)
+    if noise_sd:
+        assert f"p = {40 * stats.norm.sf(4.5):.2g}," in wrong.note
