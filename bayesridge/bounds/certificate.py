@@ -14,7 +14,7 @@ from bayesridge._base.data import Rows
 from bayesridge._base.text import show_upper
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.bound import Bound, check_bounded, gaussian_of, with_least_kl
-from bayesridge.bounds.independence import check_unseen, warn_of_duplicates
+from bayesridge.bounds.independence import check_unseen, warn_of_dependence
 from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.kernels import Kernel
@@ -138,6 +138,11 @@ def certify(
     >>> certify(model.fit(X, labels), X, labels, prior=model.prior, loss=ZeroOne()).bound < 0.1
     True
     """
+    if isinstance(getattr(posterior, "posterior", None), CoefficientPosterior):
+        raise InputError(
+            "This is the result for a table. Pass its .posterior and that one's features, or let "
+            "certify_table do it all."
+        )
     rows, settings = Rows.of(X, y), (loss, delta, method, tradeoff)
     if isinstance(posterior, GaussianProcessPosterior):
         certificate = _certificate(_process(posterior, prior), rows, *settings)
@@ -146,8 +151,12 @@ def certify(
         remedy = "Learn the prior on one part of the rows, and certify on the others."
         for one in priors:
             check_unseen("The prior", one, rows, remedy)
+        formula = getattr(getattr(posterior, "encoding", None), "formula", None)
+        if formula is not None and formula.remembers_rows:
+            remedy = "Write fixed numbers in its place, as in I((x - 50) / 10)."
+            check_unseen("The formula's centring, scaling or basis", posterior, rows, remedy)
         certificate = certify_trusting(posterior, rows, priors, *settings)
-    warn_of_duplicates(rows)
+    warn_of_dependence(rows)
     return certificate
 
 

@@ -15,7 +15,7 @@ from bayesridge._base.labels import check_rows, index_of, rows_of
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.bound import check_bounded
 from bayesridge.bounds.certificate import Certificate
-from bayesridge.bounds.independence import check_unseen, has_record, warn_of_duplicates
+from bayesridge.bounds.independence import check_unseen, has_record, warn_of_dependence
 from bayesridge.errors import InputError, field
 from bayesridge.evaluate.prediction_error import bayes_error, mean_loss
 from bayesridge.learners.classifiers.labels import check_labels
@@ -87,7 +87,7 @@ def certify_held_out(
     if rows is not None:
         remedy = "Fit on one part of the rows, and test on the others."
         check_unseen("The fit", ours, rows, remedy)
-        warn_of_duplicates(rows)
+        warn_of_dependence(rows)
     # A pipeline's other steps, and a search, keep no record of their rows.
     checked = rows is not None and has_record(ours) and not hasattr(owner, "get_params")
     return from_losses(losses, loss, delta, method, rng, about, assumes_unseen=not checked)

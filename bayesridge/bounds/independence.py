@@ -11,6 +11,7 @@ from bayesridge._base.provenance import fingerprints, parts_of
 from bayesridge.errors import InputError, warn
 
 _MOST_DUPLICATES = 0.05
+_MANY_ALIKE = 30
 # Independent rows of discrete data match too. Matches less likely than this are not chance.
 _UNLIKELY = 1e-6
 
@@ -44,7 +45,13 @@ def _recorded(source: object) -> list[Array]:
     return [part for part in parts_of(source) if len(part) == 2]
 
 
-def warn_of_duplicates(rows: Rows) -> None:
+def warn_of_dependence(rows: Rows) -> None:
+    """Warn of rows that look like one end of a sorted table, or like copies."""
+    if rows.y.shape[-1] >= _MANY_ALIKE and not np.ptp(rows.y):
+        warn(
+            f"All {rows.y.shape[-1]} rows have the same target, so the bound is about such rows "
+            "only. If they are one end of a sorted table, shuffle it before you split it."
+        )
     prints = np.sort(fingerprints(rows).sum(axis=0), axis=-1)
     share = np.mean(prints[..., 1:] == prints[..., :-1]) if prints.shape[-1] > 1 else 0.0
     if share > _MOST_DUPLICATES:

@@ -22,7 +22,7 @@ from bayesridge._linalg.root import Root
 from bayesridge.bounds.bound_minimizer import BoundMinimizer
 from bayesridge.bounds.certificate import Certificate, certify_trusting
 from bayesridge.bounds.held_out import from_losses
-from bayesridge.bounds.independence import warn_of_duplicates
+from bayesridge.bounds.independence import warn_of_dependence
 from bayesridge.errors import BayesRidgeWarning, InputError
 from bayesridge.evaluate.prediction_error import bayes_error
 from bayesridge.learners.classifiers import LogisticRegression, RidgeClassifier
@@ -224,7 +224,7 @@ def certify_table(
     to_table = np.diag(np.r_[1.0, scale * np.ones_like(centre)])
     to_table[0, 1:] = -centre * scale
     recipe = _learn_recipe(outcome, X[learn], y[learn])
-    warn_of_duplicates(rows)
+    warn_of_dependence(rows)
 
     loss, predictor = (
         recipe.loss,
@@ -249,7 +249,8 @@ def certify_table(
     notices += encoding.doubts(table, encoded.X[usable], targets)
     if dropped:
         notices.append(
-            f"Rows dropped for missing cells: {dropped}. The bound is for complete rows."
+            f"Rows dropped for missing cells: {dropped}, counting those that lack the target. The "
+            "bound is for complete rows."
         )
     counts = float(baseline.mean()), int(usable.sum()), dropped
     result = TableCertificate(

@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -102,3 +103,27 @@ def test_an_old_file_says_that_its_record_may_have_gaps(name, tmp_path):
     rows = br.Truth([1.0, 1.0], 1.0).simulate(20, rng=0)
     with pytest.warns(br.BayesRidgeWarning, match="no full record"):
         br.certify_held_out(br.load(tmp_path / "new.nc"), *rows, loss=LOSS)
+
+
+def test_one_end_of_a_sorted_table_draws_a_warning():
+    X, labels = br.GaussianClasses([[-1.0], [1.0]]).simulate(200, rng=0)
+    end, loss = np.argsort(labels)[:50], br.losses.ZeroOne()
+    with pytest.warns(br.BayesRidgeWarning, match="All 50 rows have the same target"):
+        br.certify(MODEL.fit(X, labels), X[end], labels[end], loss=loss)
+    with pytest.warns(br.BayesRidgeWarning, match="shuffle it"):
+        br.certify_held_out(np.sign, X[end], labels[end], loss=loss)
+
+
+def test_a_formula_may_not_scale_by_the_rows_that_it_is_certified_on(rng):
+    def certified(formula, rows):
+        fit = br.fit_table(table[:60], formula)
+        with pytest.raises(br.InputError, match=r"Pass its \.posterior"):
+            br.certify(fit, table, table.y, loss=LOSS)
+        X = fit.posterior.encoding.apply(table[rows]).X
+        return br.certify(fit.posterior, X, table.y[rows], prior=br.Prior(), loss=LOSS)
+
+    table = pd.DataFrame(rng.normal(size=(120, 2)), columns=["x", "y"]).assign(k=["a", "b"] * 60)
+    with pytest.raises(br.InputError, match="formula's centring"):
+        certified("y ~ 0 + scale(x)", slice(60))
+    assert certified("y ~ 0 + scale(x)", slice(60, None)).n == 60
+    assert certified("y ~ 0 + I(x / 2) + C(k)", slice(60)).n == 60

@@ -62,6 +62,11 @@ class Formula:
         left = parse(self.text)[0]
         return [str(factor) for factor in left.terms[0].factors] != list(left.variables)
 
+    @property
+    def remembers_rows(self) -> bool:
+        """Whether a transform took anything from the training rows."""
+        return any(_restored(self.state).values())
+
     def apply(self, clean: pd.DataFrame) -> Array:
         """Return the features of complete rows, whose categories are those of the fit."""
         matrix = _matrix(self.text, self.columns, self.numbered, clean, _restored(self.state))

@@ -139,7 +139,8 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
     if not named_id and is_quantity(present):
         return None
     if len(distinct) == len(present) or len(distinct) > max(_FEW, len(present) / 2):
-        return f"an identifier or free text, with {len(distinct):,} different values"
+        count = f"{len(distinct):,} different values in {len(present):,} rows"
+        return f"an identifier or free text, with {count}"
     if len(distinct) > MAX_LEVELS:
         return f"{len(distinct):,} categories, over the limit of {MAX_LEVELS}"
     return None
