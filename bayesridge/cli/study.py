@@ -13,6 +13,8 @@ from bayesridge.cli import options
 from bayesridge.cli.console import notice, publish
 from bayesridge.errors import InputError
 
+_FORMATS = ("png", "pdf", "svg")
+
 
 def study(
     spec: Annotated[Path, Argument(metavar="SPEC.toml", help="What to simulate and measure.")],
@@ -30,7 +32,7 @@ def study(
     from bayesridge.study.spec import read_with_sources
     from bayesridge.study.store import replicates_in
 
-    checks.choice("--figures", figures, ("png", "pdf", "svg"))
+    checks.choice("--figures", figures, _FORMATS)
     arguments, sources = read_with_sources(spec)
     _check_files(out, arguments, figures, report, sources)
     arguments.update(jobs=jobs, scheduler=scheduler, memory_mb=memory_mb)
@@ -47,8 +49,16 @@ def study(
     if replicates_in(out) > results.sizes["replicate"]:
         return
     for picture in document.pictures:
-        save_figure(picture.draw(), out / f"{picture.caption}.{figures}")
+        figure = picture.draw()
+        for path in _figure_files(out, picture.caption, figures):
+            save_figure(figure, path)
     notice(f"Wrote results.nc, summary.csv and a figure for each metric to {out}")
+
+
+def _figure_files(out: Path, name: str, suffix: str) -> list[Path]:
+    """Return the file that was asked for, and those of an earlier run, which must not go stale."""
+    files = {kind: out / f"{name}.{kind}" for kind in _FORMATS}
+    return [path for kind, path in files.items() if kind == suffix or path.is_file()]
 
 
 def _check_files(
@@ -63,7 +73,8 @@ def _check_files(
     asked = metrics if isinstance(metrics := arguments["metrics"], list) else [metrics]
     against = ["", *(f"_{setting}" for setting in swept_in(arguments["learners"]))]
     names = [name + x for name in (*METRICS, BOUND) if name in asked for x in against]
-    figures = [out / f"{name}{end}.{suffix}" for name in names for end in ("", MAP)]
+    names += [name + MAP for name in names]
+    figures = [path for name in names for path in _figure_files(out, name, suffix)]
     kept = [out, out / MANIFEST, out / LOCK, out / CHUNKS, *(out / CHUNKS).glob("*.npz")]
     check_distinct([out / RESULTS, out / SUMMARY, *figures, report], [*sources, *kept])
     if report is not None and followed(report).parent == followed(out / CHUNKS):

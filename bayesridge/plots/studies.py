@@ -49,6 +49,12 @@ def label_of(results: "xr.Dataset", metric: str) -> str:
     return label
 
 
+def label_with_error(results: "xr.Dataset", metric: str) -> str:
+    """Return the label of an axis with error bars. Overlapping splits describe only their table."""
+    scope = ", for these rows" * bool(results.attrs.get("real_data"))
+    return f"{label_of(results, metric)}\n(mean ± 2 standard errors{scope})"
+
+
 def study(
     results: "xr.Dataset", metric: str, *, truth: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -80,7 +86,7 @@ def study(
     sizes, names = cell["n"].to_numpy(), [literal(name) for name in cell["learner"].to_numpy()]
     mean, se = (cell[name].where(np.isfinite(cell["se"])).to_numpy() for name in ("mean", "se"))
     shown = np.flatnonzero(np.isfinite(mean).any(axis=0))
-    label = f"{label_of(results, metric)}\n(mean ± 2 standard errors)"
+    label = label_with_error(results, metric)
     logarithmic = shown.size and np.nanmax(mean) > 30 * np.nanmin(mean) > 0
     ax = axes(ax)
     for place, index in enumerate(shown):

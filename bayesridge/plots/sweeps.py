@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.cells import cells_of, swept_along
+from bayesridge._base.text import show
 from bayesridge.errors import InputError
-from bayesridge.plots.studies import label_of
+from bayesridge.plots.studies import label_of, label_with_error
 from bayesridge.plots.style import axes, literal, new_figure, plain_ticks, styles
 
 if TYPE_CHECKING:
@@ -34,6 +37,7 @@ def heat_map(
     """Draw a metric's mean in colour, over two swept settings.
 
     If one setting is the truths' and the other the learners', a dot marks each truth's least mean.
+    Maps that differ only in a third setting share their colours. Grey is below a logarithmic scale.
 
     Parameters
     ----------
@@ -59,6 +63,7 @@ def heat_map(
     cells = _against(results, metric, [x, y], n)
     if x == y:
         raise InputError(f"x and y are both {x!r}. Name two different settings.")
+    alike = cells
     for name, value in (where or {}).items():
         cells = _select(results, cells, name, value)
     if "n" not in (x, y):
@@ -73,19 +78,23 @@ def heat_map(
     grid = cells.pivot(index=y, columns=x, values="mean")
     values, ax = np.ma.masked_invalid(grid.to_numpy()), axes(ax)
     across, up = grid.columns.to_numpy(float), grid.index.to_numpy(float)
-    norm, floored = _colours(values.compressed())
-    shown = np.ma.maximum(values, norm.vmin) if norm else values
-    mesh = ax.pcolormesh(_edges(across), _edges(up), shown, norm=norm, rasterized=True)
+    for name in ("n", "truth_family", "learner_family"):
+        alike = alike[alike[name].isin(cells[name]) & np.isfinite(alike["mean"])]
+    norm, floored = _colours(alike["mean"].to_numpy())
+    shown = np.ma.maximum(values, norm.vmin / 2) if floored else values
+    colours: Any = {"norm": norm, "cmap": colormaps["viridis"].with_extremes(under="0.75")}
+    mesh = ax.pcolormesh(_edges(across), _edges(up), shown, rasterized=True, **colours)
     extend = "min" if floored else "neither"
     ax.figure.colorbar(mesh, ax=ax, label=label_of(results, metric), extend=extend)
     ax.set(xlabel=_words(x), ylabel=_words(y), xscale=_scale(across), yscale=_scale(up))
-    plain_ticks(ax)
+    _ticks(ax, across, up)
     own, true = (set(swept_along(results, axis)) & {x, y} for axis in ("learner", "truth"))
     if own and true and not metric.endswith("coverage"):
         least = cells.sort_values("mean").drop_duplicates(list(true))
         dots: Any = {"color": "white", "edgecolors": "black", "linewidths": 0.5, "s": 14}
         ax.scatter(least[x], least[y], **dots, label=f"least for each {_words(true.pop())}")
-        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
+        below = ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans)
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, frameon=False)
     fixed = {k: v for k, v in {"n": cells["n"].max(), **(where or {})}.items() if k not in (x, y)}
     ax.set_title(", ".join(map(_stated, fixed, fixed.values())), loc="left")
     return ax
@@ -143,18 +152,19 @@ def curves(
     across = max(1, min(3, int(width / (0.8 + 0.085 * max(map(len, names))))))
     legend = 0.4 + 0.25 * -(-len(names) // across)
     figure = new_figure(figure, width, 3.6 * rows + legend)
+    # An excess is 0, up to rounding, where the prior is right.
+    wide = 30 * cells["mean"].min() < cells["mean"].max() < 1e9 * cells["mean"].min()
     looks, lines = dict(zip(names, styles(len(names)), strict=True)), {}
     for place, (title, panel) in enumerate(cells.groupby("panel", sort=False)):
         ax = axes(figure.add_subplot(rows, columns, place + 1))
         for name, curve in panel.sort_values(x).groupby("curve", sort=False):
             lines[name] = _curve(ax, curve, x, *looks[name])
-        wide = panel["mean"].max() > 30 * panel["mean"].min() > 0
         size = [f"n = {sizes[0]}"] * (len(sizes) == 1)
         ax.set(xlabel=_words(x), title=literal(", ".join(filter(None, [title, *size])), 60))
         ax.set(xscale=_scale(np.unique(shown[x])), yscale="log" if wide else "linear")
-        plain_ticks(ax)
+        _ticks(ax, np.unique(shown[x]))
         if place % 3 == 0:
-            ax.set_ylabel(f"{label_of(results, metric)}\n(mean ± 2 standard errors)")
+            ax.set_ylabel(label_with_error(results, metric))
     if any(names):
         labels = [literal(name or "swept", 60) for name in names]
         figure.legend([lines[k] for k in names], labels, loc="outside lower center", ncols=across)
@@ -169,6 +179,15 @@ def _curve(ax: Axes, cells: Any, x: str, colour: str, line: str) -> Any:
         return ax.axhline(mean[0], color=colour, linestyle=line)
     ax.fill_between(cells[x], mean - reach, mean + reach, **band)
     return ax.plot(cells[x], mean, line, color=colour, marker="o" * (len(mean) < 12), ms=4)[0]
+
+
+def _ticks(ax: Axes, *swept: Array) -> None:
+    """Mark the swept values themselves on logarithmic axes, if they are few."""
+    plain_ticks(ax)
+    for axis, values in zip((ax.xaxis, ax.yaxis), swept, strict=False):
+        if len(values) < 8 and axis.get_scale() == "log":
+            axis.set_ticks(values, [show(value, 3) for value in values])
+            axis.set_ticks([], minor=True)
 
 
 def _settings(results: "xr.Dataset") -> list[str]:
@@ -253,9 +272,10 @@ def _halfway(centres: Array) -> Array:
 
 def _colours(values: Array) -> tuple[Any, bool]:
     """Return a log scale for values of very different sizes, and whether some lie below it."""
-    if values.min() < 0 or values.max() <= 30 * values.min() or not values.any():
-        return None, False
+    plain = Normalize(values.min(), values.max()), False
+    if values.min() < -1e-9 * values.max() or values.max() <= 30 * max(values.min(), 0):
+        return plain
     # An excess is 0 where the prior is right.
-    least = max(values[values > 0].min(), 1e-5 * values.max())
+    least = values[values > 1e-5 * values.max()].min()
     wide = values.max() > 30 * least
-    return (LogNorm(least, values.max()), bool(values.min() < least)) if wide else (None, False)
+    return (LogNorm(least, values.max()), bool(values.min() < least)) if wide else plain

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesridge._base.cells import cells_of, swept_along
-from bayesridge._base.text import show, show_with_error
+from bayesridge._base.text import show
 from bayesridge.errors import InputError
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.study.answers import minimax, rounded
@@ -75,7 +75,7 @@ def _best_learners(results: "xr.Dataset", errors: Any) -> list[str]:
             lead = ahead if gap > 2 * se else "but not clearly ahead of"
             sentences.append(
                 f"Under {truth} at n = {n}, {best} has the least {metric}, {lead} {second} "
-                f"(by {show_with_error(gap, se)})."
+                f"(by {rounded(gap, se)})."
             )
     return sentences
 
@@ -97,11 +97,11 @@ def _table(metric: str, rows: Any, first: str) -> Table:
             row.truth,
             row.learner,
             str(row.n),
-            show_with_error(row.mean, row.se),
+            rounded(row.mean, row.se),
             *(show(getattr(row, name), 3) for name in ("q05", "q50", "q95")),
             "-"
             if row.learner == first or row.difference != row.difference
-            else show_with_error(row.difference, row.difference_se),
+            else rounded(row.difference, row.difference_se),
             *(str(getattr(row, name)) for name in counts),
         ]
         for row in rows.itertuples()

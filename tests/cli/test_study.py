@@ -124,3 +124,13 @@ def test_the_studys_own_files_replace_no_input_or_protected_file(name, with_desi
     (tmp_path / "out" / name).unlink()
     (tmp_path / "out" / name).symlink_to(tmp_path / "x.csv")
     assert "would replace" in cli(*with_design, status=2).stderr
+
+
+def test_more_replicates_redraw_the_figures_of_every_format(cli, tmp_path):
+    (tmp_path / "study.toml").write_text(SPEC)
+    cli("study", "study.toml", "--out", "out", "--figures", "svg")
+    (old := tmp_path / "out" / "bayes_test.svg").write_text("the figure of five replicates")
+    (tmp_path / "study.toml").write_text(SPEC.replace("replicates = 5", "replicates = 8"))
+    cli("study", "study.toml", "--out", "out")
+    assert "<svg" in old.read_text()
+    assert {path.suffix for path in old.parent.glob("bayes_test.*")} == {".png", ".svg"}

@@ -62,6 +62,23 @@ def test_the_map_holds_each_cells_risk_at_its_own_place():
     assert ax.figure.axes[1].get_ylabel() == "Bayes risk, in nats"
 
 
+def test_no_cost_has_the_colour_of_none_and_slices_share_their_colours():
+    def model(assumed_sd, centre):
+        return br.KnownNoiseModel(br.Prior(assumed_sd, centre), 1.0)
+
+    learners = br.sweep(model, assumed_sd=ASSUMED, centre=[0, 3])
+    found = br.run_study(truths(design=X), learners, [8], ["excess_risk"], replicates=2)
+    right, wrong = (
+        br.plots.heat_map(found, "excess_risk", "assumed_sd", "true_sd", where={"centre": at})
+        for at in (0, 3)
+    )
+    mesh, matched = right.collections[0], np.equal.outer(TRUE, ASSUMED)
+    colours = mesh.to_rgba(mesh.get_array())
+    assert np.array_equal((colours == colours[matched][0]).all(axis=-1), matched)
+    assert mesh.get_clim() == wrong.collections[0].get_clim()
+    assert right.get_xticks().tolist() == ASSUMED
+
+
 @pytest.mark.parametrize("regret", [False, True])
 def test_minimax_is_the_least_of_the_worst(results, regret):
     found = br.minimax(results, "bayes_risk", regret=regret)
