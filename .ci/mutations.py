@@ -51,7 +51,10 @@ MUTATIONS = {
         ("learners/unknown_noise.py", "errors**2 / (1 + lev", "errors**2 / (2 + lev")
     ],
     "tests/study/test_results.py": [("study/results.py", "(count - 1)", "(count + 1)")],
-    "tests/mcmc/test_twins.py": [("learners/whitening.py", "power - p", "power + p")],
+    "tests/mcmc/test_twins.py": [
+        ("learners/whitening.py", "power - p", "power + p"),
+        ("mcmc/precompiled.py", "slope + residual * offset", "slope - residual * offset"),
+    ],
 }
 
 
