@@ -25,9 +25,12 @@ def silent(task: str, done: int, total: int) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Yield a callback for a bar that vanishes when the work ends. Inner work adds a line."""
+    if (console := _console()) is None:
+        yield silent
+        return
     with ExitStack() as stack:
         if (bar := _showing.get()) is None:
-            bar = stack.enter_context(_new_bar())
+            bar = stack.enter_context(_new_bar(console))
             stack.callback(_showing.reset, _showing.set(bar))
         row = bar.add_task("Starting", total=None)
         stack.callback(bar.remove_task, row)
@@ -67,9 +70,9 @@ def _console() -> Any:
     return console if seen and multiprocessing.parent_process() is None else None
 
 
-def _new_bar() -> Any:
+def _new_bar(console: Any) -> Any:
     from rich import progress as rich
 
     columns = rich.SpinnerColumn(), "{task.description}", rich.BarColumn()
-    counts, console = (rich.MofNCompleteColumn(), rich.TimeElapsedColumn()), _console()
-    return rich.Progress(*columns, *counts, console=console, transient=True, disable=not console)
+    counts = rich.MofNCompleteColumn(), rich.TimeElapsedColumn()
+    return rich.Progress(*columns, *counts, console=console, transient=True)
