@@ -80,9 +80,10 @@ class Agreement(Worded):
     def table(self) -> "pd.DataFrame":
         """Each quantity's ``mean_error``, in posterior sds, and ``sd_ratio`` to the right sd.
 
-        They are NaN if the exact posterior has no finite sd. A density gives no moments, so against
-        one they are estimates from its gradient, in unconstrained coordinates. Those are exact for
-        a Gaussian. It warns if the draws have another shape, since they can then be far off.
+        For a Student-t of at most 4 degrees of freedom, medians and interquartile ranges stand in.
+        A density gives no moments, so against one they are estimates from its gradient, in
+        unconstrained coordinates. Those are exact for a Gaussian. It warns if the draws have
+        another shape than the density, since they can then be far off.
         """
         import pandas as pd
 

@@ -140,6 +140,7 @@ def diagnose(posterior: Any) -> Diagnosis:
 
     Chains get R-hat, and runs of `SMC` a comparison of their evidence as well. `ADVI`,
     `LaplaceApproximation` and weighted draws get the Pareto k of their importance ratios instead.
+    Another library's approximation is taken for chains, and passes: judge it by `agreement`.
 
     Parameters
     ----------
@@ -151,31 +152,37 @@ def diagnose(posterior: Any) -> Diagnosis:
     Diagnosis
         R-hat, effective sample sizes, Monte Carlo errors of the means, divergences and Pareto k.
     """
-    names, series, stats = _parameters(posterior)
+    names, series, stats, doubt = _parameters(posterior)
+    # A chain that hardly ever moves has no autocorrelation to show it.
+    moves = 1 + np.diff(series).any(axis=-3).sum(axis=(-2, -1))[..., None]
+    most = np.where(moves < min(_LEAST_ESS, np.prod(series.shape[-2:]) / 2), moves, np.inf)
     diverging, ratios = stats.get("diverging"), stats.get(LOG_WEIGHT, stats.get(LOG_RATIO))
     return Diagnosis(
         names,
         mixing.rhat(series) if ratios is None else np.full(series.shape[:-2], np.nan),
-        mixing.ess(series, "bulk"),
-        mixing.ess(series, "tail"),
+        np.minimum(mixing.ess(series, "bulk"), most),
+        np.minimum(mixing.ess(series, "tail"), most),
         mixing.mean_error(series),
         None if diverging is None else per_replicate(diverging.sum(axis=(-2, -1))),
-        axes_hint(series),
+        axes_hint(series) + doubt,
         None if ratios is None else per_replicate(mixing.pareto_k(ratios)),
         stats[LOG_EVIDENCE][..., 0] if LOG_EVIDENCE in stats else None,
     )
 
 
-def _parameters(posterior: Any) -> tuple[tuple[str, ...], Array, Mapping[str, Array]]:
+def _parameters(posterior: Any) -> tuple[tuple[str, ...], Array, Mapping[str, Array], str]:
+    """Return the names and the draws of what must mix, the statistics, and what is left out."""
     if not is_container(posterior) and not isinstance(posterior, Mapping):
         check_draws(posterior)
-        return *moving_parameters(equally_weighted(posterior)), posterior.sample_stats
+        return *moving_parameters(equally_weighted(posterior)), posterior.sample_stats, ""
     trace: Any = as_trace(posterior)
     names, series = flatten(read(posterior).variables)
-    # A model's variables may hold constants, but if nothing moves the sampler is stuck.
-    moves = np.ptp(series, axis=(1, 2)) > 0
-    moves |= not moves.any()
-    return tuple(compress(names, moves)), series[moves], trace.stats
+    # A model's variables may hold constants, but a coefficient that never moves is stuck.
+    kept = (np.ptp(series, axis=(1, 2)) > 0) | np.char.startswith(names, "w[")
+    kept |= not kept.any()
+    still = ", ".join(list(compress(names, ~kept))[:8])
+    doubt = f" Left out, since they never move: {still}. Unless they are constants, they are stuck."
+    return tuple(compress(names, kept)), series[kept], trace.stats, doubt * bool(still)
 
 
 def axes_hint(series: Array) -> str:

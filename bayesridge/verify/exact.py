@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri, poch, stdtr
+from scipy.special import gammaincinv, ndtri, poch, stdtr
 
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.root import Root
@@ -21,6 +21,7 @@ from bayesridge.verify.two_traces import TwoTraces
 
 # A known noise sd may have been rounded when it was typed.
 _NOISE_TOLERANCE = 0.01
+_QUARTILES = [0.25, 0.5, 0.75]
 _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS = 16_000, 400_000
 
 
@@ -59,7 +60,8 @@ class Exact(Reference):
 
     @cached_property
     def _own(self) -> NormalScores:
-        return NormalScores(self._scores, self.names, self._mix @ self._mix.T, self.chains)
+        correlation = self._mix @ self._mix.T
+        return NormalScores(self._scores, self.names, correlation, self.chains, self.errors())
 
     def families(self, whitened: bool) -> list[Family]:
         if whitened:
@@ -80,10 +82,9 @@ class Exact(Reference):
         return clearest(examine(families, self.chains), level) or decisive
 
     def errors(self) -> tuple[Array, Array]:
-        values = self._scores
         if isinstance(self._exact, UnknownNoisePosterior):
-            values = _standardised(self._draws, self._exact)
-        return values.mean(axis=(1, 2)), values.std(axis=(1, 2))
+            return _plain_errors(self._draws, self._exact)
+        return self._scores.mean(axis=(1, 2)), self._scores.std(axis=(1, 2))
 
     def differences(self, quantity: int) -> tuple[Array, Array]:
         below = 1.0 * (self._scores[quantity] <= ndtri(GRID)[:, None, None])
@@ -121,15 +122,20 @@ class ExactDraws(TwoTraces):
         self._constant = _wrong_noise(draws, exact, tolerance) or self._constant
 
 
-def _standardised(draws: Draws, exact: UnknownNoisePosterior) -> Array:
-    """Return the coefficients and the noise sd in exact sds from their means, or NaN if none."""
-    values, shape = np.dstack([draws.coef, draws.noise_sd]), exact.noise_shape  # type: ignore[list-item]
-    if shape <= 1:
-        return np.full(np.roll(values.shape, 1), np.nan)
-    mean = np.sqrt(exact.noise_scale) * poch(shape, -0.5)
-    sd = np.sqrt(exact.noise_scale / (shape - 1) - mean**2)
-    standard: Array = (values - np.r_[exact.mean, mean]) / np.r_[exact.sd, sd]
-    return np.moveaxis(standard, -1, 0)
+def _plain_errors(draws: Draws, exact: UnknownNoisePosterior) -> tuple[Array, Array]:
+    """Return the errors in the means and the sds of the coefficients, and of the noise sd."""
+    values = np.c_[draws.coef.reshape(-1, len(exact.names)), np.ravel(draws.noise_sd)]  # type: ignore[arg-type]
+    shape, scale = exact.noise_shape, exact.noise_scale
+    if shape <= 2:
+        # Without a fourth moment a sample's sd never settles, so quartiles stand in.
+        lower, upper = exact.interval(0.5)
+        noise = np.sqrt(scale / gammaincinv(shape, _QUARTILES[::-1]))
+        right = np.c_[np.stack([lower, exact.mean, upper]), noise]
+        found, width = np.quantile(values, _QUARTILES, axis=0), right[2] - right[0]
+        return (found[1] - right[1]) / width * 2 * ndtri(0.75), (found[2] - found[0]) / width
+    mean = np.sqrt(scale) * poch(shape, -0.5)
+    sd = np.r_[exact.sd, np.sqrt(scale / (shape - 1) - mean**2)]
+    return (values.mean(axis=0) - np.r_[exact.mean, mean]) / sd, values.std(axis=0) / sd
 
 
 def _beside(draws: Draws, exact: ExactPosterior) -> Draws:

@@ -18,11 +18,23 @@ _NEARLY_1 = 1 - 1e-12
 
 
 class NormalScores:
-    """Values (k, chain, draw) that are N(0, ``correlation``) if the draws are right."""
+    """Values (k, chain, draw) that are N(0, ``correlation``) if the draws are right.
 
-    def __init__(self, z: Array, names: Sequence[str], correlation: Array, chains: Chains) -> None:
+    If they transform some quantities, ``sizes`` has their errors in the mean and ratios of sds.
+    """
+
+    def __init__(
+        self,
+        z: Array,
+        names: Sequence[str],
+        correlation: Array,
+        chains: Chains,
+        sizes: tuple[Array, Array] | None = None,
+    ) -> None:
         self._z, self._names, self._correlation, self._chains = z, names, correlation, chains
         self._mean, self._variance = z.mean(axis=(1, 2)), z.var(axis=(1, 2))
+        self._shifts: Array = sizes[0] if sizes else self._mean
+        self._ratios: Array = sizes[1] if sizes else np.sqrt(self._variance)
         self._centred = z - self._mean[:, None, None]
         self._standard = self._centred / np.sqrt(self._variance + 1e-300)[:, None, None]
         self.mean_ess, self.spread_ess = chains.ess(z), chains.ess(self._centred**2)
@@ -47,7 +59,7 @@ class NormalScores:
 
     def _means(self, share: float) -> Family:
         def describe(j: int) -> Fault:
-            return Fault(f"the mean of {self._names[j]}", shift_in_words(self._mean[j]), (j,))
+            return Fault(f"the mean of {self._names[j]}", shift_in_words(self._shifts[j]), (j,))
 
         return Family(share, self._mean, self.mean_ess, self._z.__getitem__, describe)
 
@@ -74,7 +86,8 @@ class NormalScores:
             dof = np.append(dof, k**2 / np.square(self._correlation).sum())
 
         def describe(j: int) -> Fault:
-            size = f"its sd is {np.sqrt(squares[j].mean()):.3g} times the right one"
+            ratio = self._ratios[j] if j < k else np.sqrt(np.square(self._ratios).mean())
+            size = f"its sd is {ratio:.3g} times the right one"
             if j == k:
                 return Fault("the overall spread", size, ())
             return Fault(f"the spread of {self._names[j]}", size, (j,))

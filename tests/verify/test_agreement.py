@@ -293,8 +293,13 @@ def test_with_unknown_noise_the_table_and_the_words_are_about_the_plain_quantiti
     np.testing.assert_allclose(gap[1], (values[:, :1] <= cuts).mean(axis=0) - gap[0], atol=1e-12)
 
 
-def test_a_posterior_with_no_sd_has_a_verdict_but_no_table():
-    exact = br.UnknownNoiseModel(0.0).fit(*data(2, n=4))
-    found = br.agreement(exact.to_draws(10_000, rng=0), exact, tolerance=0.1)
-    assert found.verdict == "agree"
-    assert found.table.isna().all(axis=None)
+@pytest.mark.parametrize("dof", [1, 3, 10])
+def test_heavy_tails_neither_hide_a_spread_nor_fake_one(dof):
+    exact = br.UnknownNoiseModel(0.0).fit(*data(2, n=2 + dof))
+    right = exact.to_draws(10_000, rng=0)
+    assert br.agreement(right, exact, tolerance=0.05).verdict == "agree"
+    wide = judge(exact, right, exact.mean + [1, 1.5] * (right.coef - exact.mean))
+    # The widest case is a Cauchy's interquartile range, whose relative error is pi / 2 sqrt(n).
+    error = np.pi / 2 / right.noise_sd.size**0.5
+    np.testing.assert_allclose(wide.table["sd_ratio"][:2], [1, 1.5], rtol=4 * error)
+    assert f"its sd is {wide.table['sd_ratio']['x1']:.3g} times" in wide.message

@@ -84,7 +84,17 @@ def test_a_trace_of_any_model_is_diagnosed_without_its_constants(coef):
     assert br.diagnose(trace).names == ("rate", "apart[0]")
     assert br.diagnose(trace).ok
     assert not br.diagnose(trace | {"apart": coef[..., 1] + np.arange(4)[:, None]}).ok
+    assert "never move: one." in br.diagnose(trace).message
     assert not br.diagnose({"one": trace["one"]}).ok
+    assert not br.diagnose({"w": coef * [1, 0]}).ok
     idata = br.from_draws(coef).idata
     idata["sample_stats"] = xr.Dataset({"diverging": (SAMPLED, coef[..., 0] > 3)})
     assert br.diagnose(idata).divergences == (coef[..., 0] > 3).sum() > 0
+
+
+def test_a_chain_that_moves_once_is_worth_two_draws():
+    coef = np.zeros((4, 1000, 1))
+    coef[0, 0] = 1.0
+    for draws in (br.from_draws(coef), {"w": coef}):
+        assert br.diagnose(draws).ess_bulk <= 2
+        assert not br.diagnose(draws).ok
