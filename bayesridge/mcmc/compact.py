@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def compact_model(data: Mapping[str, Array], sampler: str) -> Any:
     """Return the twin for these data in the form that a sampler starts on soonest."""
-    # A later nutpie may lay its models out anew, and Numba may find no folder for its cache.
-    with suppress(ImportError, TypeError, RuntimeError):
+    # A later nutpie may lay its models out anew, and Numba's cache may be unwritable or damaged.
+    with suppress(Exception):
         if sampler == "nutpie":
             from bayesridge.mcmc.precompiled import precompiled
 

@@ -79,7 +79,7 @@ def test_the_default_sampler_compiles_no_pymc_model(model, data, monkeypatch):
 
 def test_without_the_machine_code_the_compiled_twin_gives_the_same_draws(data, monkeypatch):
     def refuse(data):
-        raise RuntimeError("cannot cache function: no locator available")
+        raise EOFError("the cache is damaged")
 
     learner = br.NUTS(UNKNOWN, draws=20, tune=50, rng=0)
     fast = learner.fit(*data)
