@@ -14,8 +14,8 @@ from bayesridge._base.data import Rows
 from bayesridge._base.text import show_upper
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.bound import Bound, check_bounded, gaussian_of, with_least_kl
-from bayesridge.bounds.independence import check_unseen, warn_of_dependence
-from bayesridge.errors import InputError
+from bayesridge.bounds.independence import check_unseen, shared_rows, warn_of_dependence
+from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.kernels import Kernel
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior, divergence
@@ -152,9 +152,11 @@ def certify(
         for one in priors:
             check_unseen("The prior", one, rows, remedy)
         formula = getattr(getattr(posterior, "encoding", None), "formula", None)
-        if formula is not None and formula.remembers_rows:
-            remedy = "Write fixed numbers in its place, as in I((x - 50) / 10)."
-            check_unseen("The formula's centring, scaling or basis", posterior, rows, remedy)
+        if formula is not None and formula.remembers_rows and shared_rows(posterior, rows):
+            warn(
+                "The formula was fitted on these rows. Any centre, scale, basis or knots that it "
+                "took from them void the bound. State them all, as in I((x - 50) / 10)."
+            )
         certificate = certify_trusting(posterior, rows, priors, *settings)
     warn_of_dependence(rows)
     return certificate

@@ -49,8 +49,8 @@ def warn_of_dependence(rows: Rows) -> None:
     """Warn of rows that look like one end of a sorted table, or like copies."""
     if rows.y.shape[-1] >= _MANY_ALIKE and not np.ptp(rows.y):
         warn(
-            f"All {rows.y.shape[-1]} rows have the same target, so the bound is about such rows "
-            "only. If they are one end of a sorted table, shuffle it before you split it."
+            f"All {rows.y.shape[-1]} rows have the same target. If they are one end of a sorted "
+            "table, the bound is about such rows only: shuffle it before you split it."
         )
     prints = np.sort(fingerprints(rows).sum(axis=0), axis=-1)
     share = np.mean(prints[..., 1:] == prints[..., :-1]) if prints.shape[-1] > 1 else 0.0

@@ -61,7 +61,7 @@ class Sensitivity:
         The p-value of the data under the prior. A small one says that the data put the coefficients
         farther from the prior's mean than it expects. It is NaN if there is no such test.
     note : str
-        What limits the p-value, if anything does, and any one coefficient whose prior conflicts.
+        What limits the p-value, if anything does, and any one coefficient that defies the prior.
     """
 
     posterior: CoefficientPosterior
@@ -165,7 +165,7 @@ def _exact_test(fit: ConjugatePosterior) -> tuple[PerReplicate, str]:
 
 
 def _lone_conflict(fit: CoefficientPosterior, prior: Prior) -> str:
-    """Name a coefficient whose own prior the data defy, which vague ones hide in a joint test.
+    """Name a coefficient that defies the prior, which vague ones would hide in a joint test.
 
     Under the prior, a posterior mean varies by the prior's variance less the posterior's.
     """
@@ -175,8 +175,8 @@ def _lone_conflict(fit: CoefficientPosterior, prior: Prior) -> str:
     room = np.maximum(before - posterior, 1e-8 * before)
     chances = len(room) * chdtrc(1, np.square(fit.mean[part] - mean) / room)
     return bool(len(room) > 1 and chances.min() < _CONFLICT) * (
-        f"Taken alone, the prior of {fit.names[part][chances.argmin()]} conflicts with the data "
-        f"(p = {chances.min():.2g}, after allowing for {len(room)} coefficients)."
+        f"The estimate of {fit.names[part][chances.argmin()]} is farther out than the prior "
+        f"expects (p = {chances.min():.2g}, after allowing for {len(room)} coefficients)."
     )
 
 

@@ -68,6 +68,8 @@ def heat_map(
         cells = _select(results, cells, name, value)
     if "n" not in (x, y):
         cells = cells[cells["n"] == cells["n"].max()]
+    if not np.isfinite(cells["mean"]).any():
+        raise InputError(f"No result in this map has a finite {metric}. Choose another n or where.")
     if cells.duplicated([x, y]).any():
         names = [*_settings(results), "truth_family", "learner_family"]
         varying = next(k for k in names if k not in (x, y) and cells[k].nunique(dropna=False) > 1)
@@ -90,7 +92,7 @@ def heat_map(
     _ticks(ax, across, up)
     own, true = (set(swept_along(results, axis)) & {x, y} for axis in ("learner", "truth"))
     if own and true and not metric.endswith("coverage"):
-        least = cells.sort_values("mean").drop_duplicates(list(true))
+        least = cells.dropna(subset="mean").sort_values("mean").drop_duplicates(list(true))
         dots: Any = {"color": "white", "edgecolors": "black", "linewidths": 0.5, "s": 14}
         ax.scatter(least[x], least[y], **dots, label=f"least for each {_words(true.pop())}")
         below = ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans)
@@ -153,7 +155,8 @@ def curves(
     legend = 0.4 + 0.25 * -(-len(names) // across)
     figure = new_figure(figure, width, 3.6 * rows + legend)
     # An excess is 0, up to rounding, where the prior is right.
-    wide = 30 * cells["mean"].min() < cells["mean"].max() < 1e9 * cells["mean"].min()
+    least, usual, most = cells["mean"].quantile([0, 0.5, 1])
+    wide = most > 30 * least and least > 1e-9 * abs(usual)
     looks, lines = dict(zip(names, styles(len(names)), strict=True)), {}
     for place, (title, panel) in enumerate(cells.groupby("panel", sort=False)):
         ax = axes(figure.add_subplot(rows, columns, place + 1))

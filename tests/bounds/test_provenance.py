@@ -114,7 +114,7 @@ def test_one_end_of_a_sorted_table_draws_a_warning():
         br.certify_held_out(np.sign, X[end], labels[end], loss=loss)
 
 
-def test_a_formula_may_not_scale_by_the_rows_that_it_is_certified_on(rng):
+def test_a_formula_that_scales_by_the_certified_rows_draws_a_warning(rng):
     def certified(formula, rows):
         fit = br.fit_table(table[:60], formula)
         with pytest.raises(br.InputError, match=r"Pass its \.posterior"):
@@ -123,7 +123,7 @@ def test_a_formula_may_not_scale_by_the_rows_that_it_is_certified_on(rng):
         return br.certify(fit.posterior, X, table.y[rows], prior=br.Prior(), loss=LOSS)
 
     table = pd.DataFrame(rng.normal(size=(120, 2)), columns=["x", "y"]).assign(k=["a", "b"] * 60)
-    with pytest.raises(br.InputError, match="formula's centring"):
+    with pytest.warns(br.BayesRidgeWarning, match="formula was fitted on these rows"):
         certified("y ~ 0 + scale(x)", slice(60))
     assert certified("y ~ 0 + scale(x)", slice(60, None)).n == 60
     assert certified("y ~ 0 + I(x / 2) + C(k)", slice(60)).n == 60

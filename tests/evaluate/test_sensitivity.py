@@ -223,8 +223,8 @@ def test_one_wrong_prior_among_vague_ones_is_named(noise_sd, rng):
         priors = {"x3": (estimate + sds_off * spread, 0.05)}
         return br.prior_sensitivity(br.fit_table(table, "y", priors=priors, noise_sd=noise_sd))
 
-    assert "Taken alone" not in found(2.5).note
+    assert "The estimate" not in found(2.5).note
     assert (wrong := found(4.5)).conflict > 0.01
-    assert "the prior of x3 conflicts" in repr(wrong)
+    assert "The estimate of x3 is farther out" in repr(wrong)
     if noise_sd:
         assert f"p = {40 * stats.norm.sf(4.5):.2g}," in wrong.note

@@ -64,7 +64,7 @@ class Formula:
 
     @property
     def remembers_rows(self) -> bool:
-        """Whether a transform took anything from the training rows."""
+        """Whether a transform may have taken anything from the training rows."""
         return any(_restored(self.state).values())
 
     def apply(self, clean: pd.DataFrame) -> Array:
