@@ -21,9 +21,8 @@ def find_roots(function: Callable[[Array], Array], low: Array, high: Array, **st
         # For a single root, the bookkeeping of the array version costs more than the search.
         ends = point.item(), np.ravel(high)[0]
         with suppress(ValueError):
-            point.fill(
-                brentq(lambda x: function(np.full_like(point, x)).item(), *ends, xtol=stop["xatol"])
-            )
+            # brentq puts its callable in a reference cycle, so a closure would keep the data alive.
+            point.fill(brentq(_at_number, *ends, (function, point.shape), stop["xatol"]))
             return point
 
     def unsettled(values: Array, places: Array) -> Array:
@@ -33,3 +32,7 @@ def find_roots(function: Callable[[Array], Array], low: Array, high: Array, **st
     ends, places = (point.flatten(), np.ravel(high)), np.arange(point.size)
     found = elementwise.find_root(unsettled, ends, args=(places,), tolerances=stop)
     return np.asarray(found.x).reshape(point.shape)
+
+
+def _at_number(x: float, function: Callable[[Array], Array], shape: tuple[int, ...]) -> float:
+    return float(function(np.full(shape, x)).item())

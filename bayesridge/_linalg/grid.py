@@ -7,6 +7,7 @@ sinh(t) for evenly spaced t, so that a long tail costs few nodes.
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import prod
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import logsumexp, sici
@@ -21,6 +22,8 @@ _CORE_DEPTH = 4.0
 _SCAN, _FIRST_SIZE, _MANY_NODES, _MOST_NODES = 21, 29, 2**11, 2**19
 _REACH = 120.0
 
+Integrand: TypeAlias = Callable[..., Array]
+
 
 class UnboundedError(ArithmeticError):
     """The density does not fall away along the axis that is the first argument."""
@@ -33,20 +36,21 @@ class UnconvergedError(ArithmeticError):
 class Grid:
     """The integral of exp(log_density), a function of one broadcasting array for each axis.
 
-    ``guesses`` has a point on each axis at which the density is positive.
+    ``guesses`` has a point on each axis at which the density is positive. The function is not
+    kept: it is a method of the grid's owner, and the cycle would keep the owner's rows in memory.
     """
 
-    def __init__(self, log_density: Callable[..., Array], guesses: Sequence[float]) -> None:
-        self._log_density = log_density
-        ends = self._zoom(np.add.outer(np.clip(guesses, -40, 40), [-_REACH, _REACH]), _DEPTH)[0]
-        core, self._centres = self._zoom(ends, _CORE_DEPTH)
+    def __init__(self, log_density: Integrand, guesses: Sequence[float]) -> None:
+        widest = np.add.outer(np.clip(guesses, -40, 40), [-_REACH, _REACH])
+        ends = self._zoom(log_density, widest, _DEPTH)[0]
+        core, self._centres = self._zoom(log_density, ends, _CORE_DEPTH)
         # The steeper side of the peak sets the spacing.
         self._widths = np.abs(core - trailing(self._centres)).min(axis=1).clip(np.ptp(core, 1) / 20)
         ends = np.arcsinh((ends - trailing(self._centres)) / trailing(self._widths))
         sizes = np.full(len(ends), _FIRST_SIZE)
         while True:
             self._t = [np.linspace(a, b, size) for (a, b), size in zip(ends, sizes, strict=True)]
-            self._logs = self._stretched(np.ix_(*self._t))
+            self._logs = self._stretched(log_density, np.ix_(*self._t))
             self._check_ends()
             total = logsumexp(self._logs)
             self.log_weights = self._logs - total
@@ -60,23 +64,20 @@ class Grid:
         #: The nodes of each axis, which broadcast to the shape of ``log_weights``.
         self.nodes = self._unstretched(np.ix_(*self._t))
 
-    def _at(self, points: Sequence[Array]) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(np.fmax(self._log_density(*points), -1e300))
-
     def _unstretched(self, t: Sequence[Array]) -> list[Array]:
         return [self._centres[j] + self._widths[j] * np.sinh(own) for j, own in enumerate(t)]
 
-    def _stretched(self, t: Sequence[Array]) -> Array:
+    def _stretched(self, log_density: Integrand, t: Sequence[Array]) -> Array:
         slopes = (np.log(self._widths[j] * np.cosh(own)) for j, own in enumerate(t))
-        return np.asarray(self._at(self._unstretched(t)) + sum(slopes))
+        return np.asarray(_at(log_density, self._unstretched(t)) + sum(slopes))
 
-    def _zoom(self, ends: Array, depth: float) -> tuple[Array, Array]:
+    @staticmethod
+    def _zoom(log_density: Integrand, ends: Array, depth: float) -> tuple[Array, Array]:
         """Return the box (axes, 2) in which the log density falls by ``depth``, and its top."""
         size = _SCAN
         while size < 10 * _SCAN:
             nodes = [np.linspace(low, high, size) for low, high in ends]
-            logs = self._at(np.ix_(*nodes))
+            logs = _at(log_density, np.ix_(*nodes))
             rises = np.asarray(sum(_hidden_rise(logs, axis) for axis in range(logs.ndim)))
             places = np.argwhere(logs + rises >= logs.max() - depth)
             kept = np.clip([places.min(axis=0) - 1, places.max(axis=0) + 1], 0, size - 1).T
@@ -131,7 +132,7 @@ class Grid:
             top = np.maximum(np.delete(top, 0, axis), np.delete(top, -1, axis))
         return np.asarray(top + 0.25)
 
-    def draw(self, size: int, rng: np.random.Generator) -> list[Array]:
+    def draw(self, log_density: Integrand, size: int, rng: np.random.Generator) -> list[Array]:
         """Return draws of the density itself, not of the nodes, by rejection."""
         ceilings, kept = self._ceilings.ravel(), np.empty((len(self._t), 0))
         chances = np.exp(ceilings - logsumexp(ceilings))
@@ -139,9 +140,15 @@ class Grid:
             cells = rng.choice(len(chances), size, p=chances)
             corners = zip(self._t, np.unravel_index(cells, self._ceilings.shape), strict=True)
             t = np.array([rng.uniform(nodes[j], nodes[j + 1]) for nodes, j in corners])
-            accepted = rng.exponential(size=size) > ceilings[cells] - self._stretched(list(t))
+            shortfall = ceilings[cells] - self._stretched(log_density, list(t))
+            accepted = rng.exponential(size=size) > shortfall
             kept = np.hstack([kept, t[:, accepted]])
         return self._unstretched(list(kept[:, :size]))
+
+
+def _at(log_density: Integrand, points: Sequence[Array]) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.fmax(log_density(*points), -1e300))
 
 
 def _hidden_rise(logs: Array, axis: int) -> Array:

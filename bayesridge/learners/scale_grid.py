@@ -129,7 +129,7 @@ class ScaleGrid(Components):
         return seen @ means.T, variance
 
     def _white_draws(self, size: int, rng: np.random.Generator) -> Sampled:
-        values = self._values(self.grid.draw(size, rng))
+        values = self._values(self.grid.draw(self._log_density, size, rng))
         scale, noise_sd = (np.broadcast_to(own, size) for own in values.values())
         white = trailing(scale) * self._unseen(rng.standard_normal((size, self.form.d)))
         for block in row_blocks(size, self._along.size + self._across.size):
