@@ -24,7 +24,7 @@ lowest:
 	$(PYTHON) -m venv --clear .venv/lowest
 	.venv/lowest/bin/python -m pip install --quiet uv
 	.venv/lowest/bin/uv pip install --quiet --python .venv/lowest --compile-bytecode --resolution lowest-direct --editable ".[dev]"
-	OMP_NUM_THREADS=1 .venv/lowest/bin/pytest -q -n 2 --dist worksteal -W ignore::DeprecationWarning
+	OMP_NUM_THREADS=1 .venv/lowest/bin/pytest -q -n 2 --dist worksteal
 
 mutations: $(VENV)/installed-dev
 	$(BIN)/python .ci/mutations.py

@@ -68,6 +68,9 @@ def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
             trial = partial(Trial, learner, *settings)
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
+                # A library's plans say nothing about these results.
+                for notice in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
+                    warnings.simplefilter("ignore", notice)
                 remarks = _score(plan, trial, learner, sample, values[index], flagged[index])
             remarks |= {_general(warning.message) for warning in caught}
             notes |= {f"{name}: {remark}" for remark in remarks}

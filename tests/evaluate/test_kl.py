@@ -90,9 +90,10 @@ def test_beyond_the_draws_the_risk_is_right_or_comes_with_a_warning(repeats, x, 
         truth = br.Truth(exact.mean + distance * exact.sd, 1.0)
         expected = br.kl_risk(exact, truth, [[x]]).value
         with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+            warnings.simplefilter("always", br.BayesRidgeWarning)
             risk = br.kl_risk(draws, truth, [[x]])
-        assert ["moment_matched" in str(w.message) for w in caught] == [True] * (not risk.reliable)
+        ours = [str(w.message) for w in caught if w.category is br.BayesRidgeWarning]
+        assert ["moment_matched" in message for message in ours] == [True] * (not risk.reliable)
         assert not risk.reliable or abs(risk.value - expected) < 4 * risk.se
         matched = br.kl_risk(draws, truth, [[x]], moment_matched=True)
         assert abs(matched.value - expected) < 4 * matched.se

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -80,9 +81,10 @@ def _choose(
 ) -> tuple[str, list[list[Any]]]:
     sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [s.name for s in sheets]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if sheet is None:
         visible = (s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible)
-        filled = [s for s in map(book.get_sheet_by_name, visible) if s.height]
+        filled = [s for s in map(load, visible) if s.height]
         if len(filled) > 1:
             # A sheet with no numbers is notes.
             filled = [s for s in filled if _has_numbers(s)] or filled
@@ -98,7 +100,7 @@ def _choose(
             known |= {name.strip().casefold(): name for name in names}
         if (name := known.get(str(sheet).strip().casefold())) is None:
             raise unknown_name("sheet", sheet, names)
-        chosen = book.get_sheet_by_name(name)
+        chosen = load(name)
     if chosen.end is None:
         return chosen.name, []
     _check_cells(chosen.end[0] + 1, chosen.end[1] + 1)
