@@ -34,6 +34,15 @@ def warn(message: str, **figures: str) -> None:
     warnings.warn(warning, stacklevel=level)
 
 
+def ignore_deprecations() -> None:
+    """Hide the libraries' notices of their plans, which say nothing about a result.
+
+    Call it inside ``warnings.catch_warnings``.
+    """
+    for category in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
+        warnings.simplefilter("ignore", category)
+
+
 def unknown_name(what: str, given: object, valid: Iterable[str]) -> InputError:
     """Return the error for a wrong name, which lists the nearest and the valid ones."""
     names = list(valid)

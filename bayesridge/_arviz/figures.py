@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from bayesridge._arviz.containers import import_arviz
+from bayesridge.errors import ignore_deprecations
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,8 +20,7 @@ def chain_figure(data: Any, kind: Literal["trace", "rank"]) -> "Figure":
     size = (11, 2.4 * -(-panels // 2))
     with warnings.catch_warnings():
         # Its plots use features of matplotlib and xarray that are on their way out.
-        for category in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
-            warnings.simplefilter("ignore", category)
+        ignore_deprecations()
         if not arviz.__version__.startswith("0."):
             layout = {"col_wrap": 2, "figure_kwargs": {"figsize": size}}
             drawn = getattr(arviz, f"plot_{kind}")(data, backend="matplotlib", **layout)

@@ -16,7 +16,7 @@ import typer
 from rich.console import Console
 
 from bayesridge._base.text import printable
-from bayesridge.errors import BayesRidgeWarning, InputError
+from bayesridge.errors import BayesRidgeWarning, InputError, ignore_deprecations
 from bayesridge.reports.document import Document
 from bayesridge.reports.html import write_page
 from bayesridge.reports.terminal import print_document
@@ -47,6 +47,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
                 notice(f"Warning: {message}")
 
         with warnings.catch_warnings():
+            ignore_deprecations()
             warnings.simplefilter("always", BayesRidgeWarning)
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             warnings.showwarning = show_warning

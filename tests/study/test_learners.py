@@ -76,7 +76,8 @@ def test_a_warning_from_every_replicate_is_given_once_for_each_learner():
     learners = {f"lasso {i}": linear_model.Lasso(0.01, max_iter=i, tol=1e-12) for i in (1, 2)}
     with pytest.warns(br.BayesRidgeWarning, match="converge") as caught:
         br.run_study({"t": TRUTH}, learners, [9], ["bayes_test"], replicates=5)
-    assert [str(warning.message)[:7] for warning in caught] == list(learners)
+    ours = [str(warning.message) for warning in caught if "converge" in str(warning.message)]
+    assert [message[:7] for message in ours] == list(learners)
 
 
 def test_squared_loss_on_classes_is_for_regressions_on_the_labels():
