@@ -44,8 +44,10 @@ MUTATIONS = {
     ],
     "tests/verify": [
         ("verify/judge.py", "2 * self.tests * float", "self.tests * float"),
-        ("verify/judge.py", "mixing.ess(series) / repeats", "mixing.ess(series)"),
-        ("verify/agreement.py", "threshold + ndtri(POWER)", "threshold - ndtri(POWER)"),
+        ("verify/chains.py", " / self._repeats(series)", ""),
+        ("verify/power.py", "threshold + ndtri(POWER)", "threshold - ndtri(POWER)"),
+        ("verify/folds.py", "tested=parts[fold - 1]", "tested=parts[fold]"),
+        ("verify/density/moves.py", "- walkers.values + correction", "- walkers.values"),
     ],
     "tests/learners/test_safe_bayes.py": [
         ("learners/unknown_noise.py", "errors**2 / (1 + lev", "errors**2 / (2 + lev")

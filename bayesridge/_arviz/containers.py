@@ -142,6 +142,10 @@ class Trace:
             warn(
                 "sample_stats lacks some of the posterior's draws, so divergences are not counted."
             )
+        if "diverging" in stats:
+            # Each of several NUTS steps reports its own divergences.
+            flags = stats["diverging"]
+            stats["diverging"] = flags.reshape(*flags.shape[:2], -1).max(axis=-1)
         return {name: values for name, values in stats.items() if values.ndim == 2}
 
     def labels(self, name: str) -> Labels:

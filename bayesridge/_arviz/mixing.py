@@ -54,8 +54,9 @@ def walkers(series: Array) -> int:
     return best + 1 if correlations[best] > floor else 1
 
 
-def _unfolded(series: Array) -> Array:
-    if (count := walkers(series)) == 1:
+def unfolded(series: Array, count: int) -> Array:
+    """Return a single chain as the ``count`` `walkers` that take turns within it."""
+    if count == 1:
         return series
     whole = series[..., 0, : series.shape[-1] // count * count]
     return whole.reshape(*whole.shape[:-1], -1, count).mT
@@ -68,8 +69,10 @@ def chain_means(series: Array) -> Array:
 
 def ess(series: Array, method: str = "mean") -> Array:
     """Return the effective sample size: "mean" (not rank-normalised), "bulk" or "tail"."""
-    series = _unfolded(series)
+    series = unfolded(series, walkers(series))
     if not has_short_chains(series):
+        if method == "mean":
+            return _mean_ess(series)
         options = {"prob": _TAILS} if method == "tail" else {}
         return _statistic("ess", series, method=method, **options)
     if method == "tail":
@@ -78,12 +81,49 @@ def ess(series: Array, method: str = "mean") -> Array:
     means, size = chain_means(series), series.shape[-2] * series.shape[-1]
     with np.errstate(divide="ignore", invalid="ignore"):
         gain = series.var(axis=(-2, -1)) / means.var(axis=(-2, -1), ddof=1)
-    return np.asarray(np.minimum(_statistic("ess", means, method="mean") * gain, size))
+    return np.asarray(np.minimum(_mean_ess(means) * gain, size))
+
+
+def _mean_ess(series: Array) -> Array:
+    """Return ArviZ's ``ess(method="mean")``, for all the series at once.
+
+    A verdict needs it for tens of thousands, and ArviZ loops over them.
+    """
+    from scipy import fft
+
+    half = series.shape[-1] // 2
+    if series.shape[-1] < _FEWEST_DRAWS:
+        return np.full(series.shape[:-2], np.nan)
+    halves = np.concatenate([series[..., :half], series[..., -half:]], axis=-2, dtype=float)
+    size, means = halves.shape[-2] * half, halves.mean(axis=-1)
+    constant = np.ptp(halves, axis=(-2, -1)) == 0
+    length = fft.next_fast_len(2 * half, real=True)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        spectrum = fft.rfft(halves - means[..., None], length)
+        power = np.mean(spectrum.real**2 + spectrum.imag**2, axis=-2)
+        covariances = fft.irfft(power, length)[..., :half] / half
+        within = covariances[..., :1] * half / (half - 1)
+        total = covariances[..., :1] + means.var(axis=-1, ddof=1, keepdims=True)
+        correlations = 1 - (within - covariances) / total
+    correlations[..., 0] = 1.0
+
+    # Geyer's sum runs over pairs of lags while they are positive, and is made monotone.
+    count = max((half - 1) // 2, 1)
+    even = correlations[..., : 2 * count : 2]
+    pairs = even + correlations[..., 1 : 2 * count : 2]
+    summed = np.logical_and.accumulate(pairs > 0, axis=-1)
+    summed[..., -1] = False
+    time = 2 * np.sum(np.minimum.accumulate(pairs, axis=-1), axis=-1, where=summed) - 1
+    stop = summed.sum(axis=-1, keepdims=True)
+    last_even, last_pair = (np.take_along_axis(part, stop, -1)[..., 0] for part in (even, pairs))
+    time += np.where(last_pair >= 0, last_even, np.maximum(last_even, 0.0))
+    found = np.where(np.isnan(pairs[..., 0]), np.nan, size / np.maximum(time, 1 / np.log10(size)))
+    return np.where(constant, size, found)
 
 
 def rhat(series: Array) -> Array:
     """Return the rank-normalised split R-hat. A single chain is compared with its second half."""
-    series = _unfolded(series)
+    series = unfolded(series, walkers(series))
     if series.shape[-2] == 1:
         half = series.shape[-1] // 2
         series = series[..., 0, : 2 * half].reshape(*series.shape[:-2], 2, half)

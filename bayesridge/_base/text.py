@@ -1,6 +1,7 @@
 """How results print."""
 
 import re
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context
 from html import escape
 from typing import Any
@@ -39,6 +40,13 @@ def show_with_error(value: Any, se: Any) -> str:
 def printable(text: str) -> str:
     """Return a user's text with control characters spelled out, so it cannot drive a terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Return names with commas between them, and the number of any beyond the first few."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def among(found: Any) -> str:

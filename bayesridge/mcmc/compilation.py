@@ -29,7 +29,9 @@ class _Graph(NamedTuple):
         data, lengths = list(model.data_vars), _lengths(model)
         layout = [(value.name, value.get_value().shape) for value in data]
         layout += [(size.name, int(size.get_value())) for size in lengths]
-        layout += [(name, None) for name in model.named_vars]
+        # What is compiled labels its draws as the first model did.
+        layout += [(name, model.named_vars_to_dims.get(name)) for name in model.named_vars]
+        layout += [(dim, joblib.hash(labels)) for dim, labels in model.coords.items()]
         outputs = [model.logp(), *model.unobserved_value_vars]
         inputs = [*model.value_vars, *data, *lengths]
         # A graph shares its arrays with the user, who may change them after it was compiled.

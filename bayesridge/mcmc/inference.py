@@ -17,9 +17,9 @@ from bayesridge.errors import InputError, warn
 from bayesridge.learners.adapter import traits_of
 from bayesridge.learners.conjugate import model_of_replicate
 from bayesridge.learners.traits import Traits
+from bayesridge.mcmc.graphs import is_model
 from bayesridge.mcmc.textbook import Twinned
 from bayesridge.mcmc.translation import translate
-from bayesridge.mcmc.unconstrained import is_model
 from bayesridge.mcmc.user_model import blaming
 from bayesridge.posterior.draws import Draws, stack_draws
 

@@ -1,6 +1,6 @@
 """The Laplace approximation as a learner."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -12,8 +12,9 @@ from bayesridge._base.arrays import Array, Seed, squared_norm
 from bayesridge.errors import InputError
 from bayesridge.learners.glm import GLM
 from bayesridge.learners.traits import Traits
+from bayesridge.mcmc.graphs import at_each
 from bayesridge.mcmc.inference import Inference, Subject, trace_of
-from bayesridge.mcmc.unconstrained import Unconstrained, at_each, unconstrained
+from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
 from bayesridge.posterior.weights import LOG_RATIO
 
 _ROUNDS = 10
@@ -74,7 +75,7 @@ class LaplaceApproximation(Inference):
 
     def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
         with unconstrained(model) as space:
-            if (found := peak(space)) is None:
+            if (found := peak(space.log_density, space.start)) is None:
                 raise InputError(
                     "The density has no smooth peak that could be found, so it has no Laplace "
                     "approximation. The usual causes are a centred hierarchy, a prior with a kink "
@@ -83,18 +84,20 @@ class LaplaceApproximation(Inference):
             return gaussian_trace(model, space, *found, self.draws, checks.generator(seed))
 
 
-def peak(space: Unconstrained) -> tuple[Array, Array] | None:
+def peak(
+    log_density: Callable[[Array], tuple[Any, Array]], start: Array
+) -> tuple[Array, Array] | None:
     """Return the mode and a root of the inverse curvature there, or None if there is no peak.
 
     Each round searches in the coordinates that the last one found, so no scale is awkward.
     """
     from scipy.optimize import minimize
 
-    centre = space.start
+    centre = start
     root = axes = np.eye(len(centre))
 
     def cost(u: Array) -> tuple[float, Array]:
-        value, slope = space.log_density(centre + root @ u)
+        value, slope = log_density(centre + root @ u)
         usable = np.isfinite(value) and np.isfinite(slope).all()
         return (-float(value), -slope @ root) if usable else (np.inf, np.full(len(u), np.nan))
 

@@ -8,10 +8,7 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
-from bayesridge.mcmc.unconstrained import at_each, function_of, layout_of
-
-# What is run only once for each simulation is not worth compiling.
-_PLAIN = {"mode": "FAST_COMPILE"}
+from bayesridge.mcmc.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
 
 
 def why_no_prior_draws(model: Any) -> str | None:
@@ -28,7 +25,7 @@ def why_no_prior_draws(model: Any) -> str | None:
     ]
     try:
         with backend.quiet(), np.errstate(all="ignore"):
-            found = pm.draw([*returned, *free], draws=50, random_seed=0, **_PLAIN)
+            found = pm.draw([*returned, *free], draws=50, random_seed=0, **UNCOMPILED)
     except NotImplementedError as error:
         return f"A prior has no way to draw from it ({error}). Give it one."
     for (rv, way), back in zip(bounded, found, strict=False):
@@ -52,7 +49,7 @@ def simulate(model: Any, size: int, rng: np.random.Generator) -> list[dict[str, 
     variables = [*model.free_RVs, *model.observed_RVs]
     try:
         with backend.quiet():
-            found = backend.import_pymc().draw(variables, size, random_seed=rng, **_PLAIN)
+            found = backend.import_pymc().draw(variables, size, random_seed=rng, **UNCOMPILED)
     except (ValueError, NotImplementedError) as error:
         raise InputError(
             f"The model cannot simulate data ({str(error).splitlines()[0]}). Its likelihood needs "
@@ -67,15 +64,16 @@ class Refillable:
 
     def __init__(self, model: Any) -> None:
         pm, self.model, self.layout = backend.import_pymc(), model, layout_of(model)
+        self._given = {container.name for container in model.data_vars}
         self._containers: dict[str, Any] = {}
         for rv in model.observed_RVs:
             self._containers[rv.name] = self._container(pm, rv)
         self._data = {container: container.get_value() for container in model.data_vars}
-        observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
-        total = sum(pm.logp(rv, rv, warn_rvs=False).sum() for rv in observed)
-        self._likelihood = function_of(
-            [*model.free_RVs, *observed], [total], allow_input_downcast=True
-        )
+        values = {rv: rv.type() for rv in [*model.free_RVs, *model.observed_RVs]}
+        # The terms are found together, since imputed entries share one with the observed ones.
+        terms = pm.logprob.basic.conditional_logp(values)
+        total = sum(plain(terms[values[rv]]).sum() for rv in model.observed_RVs)
+        self._likelihood = compiled(list(values.values()), [total], allow_input_downcast=True)
 
     def _container(self, pm: Any, rv: Any) -> Any:
         """Return the user's own container, which their method may read, or else a new one."""
@@ -90,10 +88,32 @@ class Refillable:
         while name in model.named_vars:
             name += "_"
         with model:
-            container = pm.Data(name, given.eval(**_PLAIN))
-        model.rvs_to_values[rv] = rv.tag.observations = container
-        model.values_to_rvs[container] = rv
+            container = pm.Data(name, given.eval(**UNCOMPILED))
+        value = container if plain(rv) is rv else rv.type.filter_variable(container)
+        model.rvs_to_values[rv] = rv.tag.observations = value
+        model.values_to_rvs[value] = rv
         return container
+
+    def check_containers(self, first: Mapping[str, Array], second: Mapping[str, Array]) -> None:
+        """Refuse a container that is observed and is an input too, given two simulations."""
+        pm, variables = backend.import_pymc(), self.model.basic_RVs
+
+        def drawn(simulated: Mapping[str, Array]) -> Array:
+            self.fill(simulated)
+            with backend.quiet():
+                found = pm.draw(variables, draws=20, random_seed=0, **UNCOMPILED)
+            return np.concatenate([values.ravel() for values in found])
+
+        for name, container in self._containers.items():
+            if container.name not in self._given:
+                continue
+            other = {**first, name: second[name]}
+            if not np.array_equal(drawn(first), drawn(other), equal_nan=True):
+                raise InputError(
+                    f"{name} observes the container {container.name!r}, which is also an input of "
+                    "the model, so simulated data would not follow the model that is fitted. Use "
+                    f"the variable {name} as that input, or a second pm.Data to keep it fixed."
+                )
 
     def fill(self, simulated: Mapping[str, Array]) -> dict[str, Array]:
         """Observe simulated data and return their containers' values, and reset the others."""

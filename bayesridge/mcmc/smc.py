@@ -57,7 +57,7 @@ class SMC(Inference):
             variables, evidence = self._temper(model, seed)
             return trace_of(model, variables, {LOG_EVIDENCE: evidence})
         with unconstrained(model) as space:
-            if (found := peak(space)) is None:
+            if (found := peak(space.log_density, space.start)) is None:
                 raise InputError(
                     "SMC has nowhere to start, since the density has no smooth peak. Give every "
                     "parameter a proper prior and no initval, or use NUTS."

@@ -13,8 +13,8 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge.learners.conjugate import prior_of, single_fit
 from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
 from bayesridge.learners.whitening import Whitening, compact_data
+from bayesridge.mcmc.graphs import at_each, function_of, parameters_of
 from bayesridge.mcmc.textbook import ConjugateModel, Twinned, specified, textbook_twin
-from bayesridge.mcmc.unconstrained import at_each, function_of, parameters_of
 from bayesridge.mcmc.user_model import Build, build_user_model
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws

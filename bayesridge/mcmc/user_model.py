@@ -22,7 +22,7 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.families import WANTED, Observation, observation_in
-from bayesridge.mcmc.unconstrained import parameters_of
+from bayesridge.mcmc.graphs import parameters_of
 from bayesridge.posterior.draws import LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 

@@ -19,10 +19,11 @@ class Target:
     ----------
     log_prob : function
         It takes one vector (p,), and returns the log density up to a constant. If a parameter is
-        transformed, such as the log of a scale, it must include the log Jacobian.
-    grad : function
+        transformed, such as the log of a scale, it must include the log Jacobian. It may have
+        jumps, and may be -inf outside the support.
+    grad : function, optional
         It takes the same vector, and returns the gradient (p,). With JAX, pass
-        ``jax.jit(jax.grad(log_prob))``.
+        ``jax.jit(jax.grad(log_prob))``. Without it a verdict takes longer and sees less.
     names : list of str, optional
         What the verdict calls the parameters.
 
@@ -37,10 +38,10 @@ class Target:
     def __init__(
         self,
         log_prob: Callable[[Array], Any],
-        grad: Callable[[Array], Any],
+        grad: Callable[[Array], Any] | None = None,
         names: Sequence[str] | None = None,
     ) -> None:
-        if not (callable(log_prob) and callable(grad)):
+        if not callable(log_prob) or not (grad is None or callable(grad)):
             raise InputError("log_prob and grad must be functions of one vector of parameters.")
         self.log_prob, self.grad = log_prob, grad
         self.names = None if names is None else tuple(map(str, names))
@@ -80,31 +81,35 @@ class ModelTarget(Target):
         return Draws(coef, noise_sd, like._columns, None, *known)
 
 
-def gradients(target: Target, draws: Array) -> Array:
-    """Return the gradient at draws (chain, draw, p), once it is seen to be that of ``log_prob``."""
-    flat = draws.reshape(-1, draws.shape[-1])
-    found = np.array([np.asarray(target.grad(theta.copy()), dtype=float) for theta in flat])
-    if found.shape != flat.shape:
-        raise InputError(
-            f"grad must return {flat.shape[1]} values, but gave the shape {found.shape[1:]}."
-        )
-    if not np.isfinite(found).all():
-        raise InputError(
-            f"grad is not finite at {flat[~np.isfinite(found).all(axis=1)][0]}. "
-            "Are the draws in the unconstrained coordinates that it takes?"
-        )
-    places = np.linspace(0, len(flat) - 1, 20).astype(int)
+def check_gradient(target: Target, draws: Array) -> None:
+    """Refuse functions that do not fit draws (n, p), or a ``grad`` that is not of ``log_prob``."""
+    places = np.linspace(0, len(draws) - 1, 20).astype(int)
+    points = draws[places]
+    with np.errstate(all="ignore"):
+        values = np.array([target.log_prob(theta.copy()) for theta in points], dtype=float)
+    if values.shape != places.shape:
+        raise InputError(f"log_prob must return one number, but gave the shape {values.shape[1:]}.")
+    if target.grad is None or not np.isfinite(values).any():
+        return
     # Steps between draws suit the posterior's own scale in every direction.
-    steps = 0.01 * (flat[np.roll(places, 7)] - flat[places])
-    ends = [[target.log_prob(theta) for theta in flat[places] + sign * steps] for sign in (1, -1)]
-    rise = np.subtract(*np.asarray(ends, dtype=float).reshape(2, -1)) / 2
-    expected = (found[places] * steps).sum(axis=1)
-    if (
-        not np.median(np.nan_to_num(np.abs(rise - expected), nan=np.inf))
-        <= 0.02 * np.abs(expected).mean()
-    ):
+    points, steps = (part[np.isfinite(values)] for part in (points, np.roll(points, 7, 0) - points))
+    slopes = np.array([np.asarray(target.grad(theta.copy()), dtype=float) for theta in points])
+    if slopes.shape != points.shape:
+        raise InputError(
+            f"grad must return {points.shape[1]} values, but gave the shape {slopes.shape[1:]}."
+        )
+    expected = (slopes * steps).sum(axis=1)
+
+    def fits(length: float) -> bool:
+        with np.errstate(all="ignore"):
+            ends = [[target.log_prob(end) for end in points + d * steps] for d in (length, -length)]
+            rise = np.subtract(*np.asarray(ends, dtype=float)) / (2 * length)
+        misfit = np.nan_to_num(np.abs(rise - expected), nan=np.inf)
+        return bool(np.median(misfit) <= 0.02 * np.abs(expected).mean())
+
+    # The long steps suit single precision, and the short ones fit between a density's jumps.
+    if not (fits(1e-2) or fits(1e-6)):
         raise InputError(
             "grad is not the gradient of log_prob, by finite differences. Check its sign and its "
             "terms, the Jacobian among them, and use double precision."
         )
-    return found.reshape(draws.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import product
+from math import prod
 from os import PathLike
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -82,7 +83,7 @@ def read(trace: Any) -> Drawn:
         )
     weights = weights_in(stats)
     variables = {
-        name: Variable(values.astype(float), labels.get(name, (None,) * (values.ndim - 2)))
+        name: Variable(np.asarray(values, float), labels.get(name, (None,) * (values.ndim - 2)))
         for name, values in resampled(weights, arrays).items()
     }
     return Drawn(variables, resampled(weights, stats))
@@ -106,14 +107,23 @@ def matched(given: Mapping[str, Variable], layout: Layout) -> dict[str, Variable
     return {name: given[name].like(name, *own) for name, own in layout.items()}
 
 
+def names_of(layout: Layout) -> list[str]:
+    """Return the name of every entry of the variables, such as ``theta[Oslo]``."""
+    names = []
+    for name, (shape, labels) in layout.items():
+        axes = (own or map(str, range(size)) for own, size in zip(labels, shape, strict=True))
+        names += [f"{name}[{', '.join(entry)}]" if entry else name for entry in product(*axes)]
+    return names
+
+
 def flatten(variables: Mapping[str, Variable]) -> tuple[list[str], Array]:
     """Return the name and the draws (quantities, chain, draw) of every entry of the variables."""
-    names, parts = [], []
-    for name, (values, labels) in variables.items():
-        axes = (
-            own or map(str, range(size)) for own, size in zip(labels, values.shape[2:], strict=True)
-        )
-        names += [f"{name}[{', '.join(entry)}]" if entry else name for entry in product(*axes)]
-        checks.numbers(f"The variable {name!r}", values)
-        parts.append(values.reshape(*values.shape[:2], -1))
-    return names, np.moveaxis(np.concatenate(parts, axis=-1), -1, 0)
+    names = names_of({k: (values.shape[2:], labels) for k, (values, labels) in variables.items()})
+    parts = [v.reshape(*v.shape[:2], prod(v.shape[2:])) for v, _ in variables.values()]
+    joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+    return names, np.moveaxis(joined, -1, 0)
+
+
+def finite_entries(draws: Array) -> Array:
+    """Return which quantities (quantities, chain, draw) are finite in every draw."""
+    return np.asarray(np.isfinite(draws).all(axis=(1, 2)))

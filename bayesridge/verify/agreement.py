@@ -1,40 +1,39 @@
-"""Are these draws right? One verdict, against an exact posterior, other draws or a density."""
+"""Are these draws right? One verdict, against an exact posterior, other draws or a density.
 
-from collections.abc import Callable
+A `Reference` supplies series whose mean is 0 if the draws are right. `judge` scores them,
+`decision` turns the scores into a verdict, and `wording` into sentences.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array
+from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.text import Worded
 from bayesridge.errors import InputError, warn
-from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.exact import ExactPosterior
-from bayesridge.mcmc.unconstrained import is_model
+from bayesridge.mcmc.graphs import is_model
 from bayesridge.posterior.draws import Draws, equally_weighted
 from bayesridge.posterior.foreign import from_draws
 from bayesridge.posterior.target import Target
 from bayesridge.posterior.variables import is_draws
-from bayesridge.verify import density
+from bayesridge.verify import wording
+from bayesridge.verify.decision import Verdict, decide
+from bayesridge.verify.density.reference import Density
+from bayesridge.verify.density.sources import of_model, of_target
 from bayesridge.verify.diagnosis import check_draws
-from bayesridge.verify.exact import Exact, ExactDraws
+from bayesridge.verify.exact import of_exact
 from bayesridge.verify.gaps import Gap
-from bayesridge.verify.judge import ESS_TO_JUDGE, SPREAD_SLACK, examine
-from bayesridge.verify.reference import GRID, Reference
+from bayesridge.verify.reference import GRID, Reference, Sizes
 from bayesridge.verify.two_traces import TwoTraces
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Verdict: TypeAlias = Literal["agree", "disagree", "inconclusive"]
-
-# With fewer independent draws than this, "agree" would say little.
-_ESS_TO_AGREE = 400
-#: The chance with which an error that is called detectable would be caught.
-POWER = 0.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +57,8 @@ class Agreement(Worded):
         The unit combination of the quantities along which the evidence is strongest; zeros if
         there is none.
     detectable_shift : float
-        The shift of one mean, in posterior sds, that would be caught four times in five.
+        The shift of one mean, in posterior sds, that would be caught four times in five, for the
+        quantity that the test sees worst. ``table`` has it for each.
     least_ess : float
         The least effective sample size of a mean or a spread.
     message : str
@@ -74,30 +74,33 @@ class Agreement(Worded):
     detectable_shift: float
     least_ess: float
     message: str
-    _reference: Reference
+    _names: Sequence[str]
+    _shifts: Array
+    _sizes: Sizes
 
     @property
     def table(self) -> "pd.DataFrame":
-        """Each quantity's ``mean_error``, in posterior sds, and ``sd_ratio`` to the right sd.
+        """Each quantity's ``mean_error`` in posterior sds, ``sd_ratio`` and ``detectable_shift``.
 
         For a Student-t of at most 4 degrees of freedom, medians and interquartile ranges stand in.
-        A density gives no moments, so against one they are estimates from its gradient, in
-        unconstrained coordinates. Those are exact for a Gaussian. It warns if the draws have
-        another shape than the density, since they can then be far off.
+        A density states no moments, so against one they are measured, by moving the draws until
+        they have settled. It warns if they did not. A whole number that hardly ever varies has no
+        sd to speak of, and so no ``detectable_shift``.
         """
         import pandas as pd
 
-        if self._reference.rough:
-            warn(self._reference.rough)
-        columns = dict(zip(("mean_error", "sd_ratio"), self._reference.errors(), strict=True))
-        return pd.DataFrame(columns, pd.Index(self._reference.names, name="quantity"))
+        if self._sizes.rough:
+            warn(self._sizes.rough)
+        errors, ratios = self._sizes.errors()
+        columns = {"mean_error": errors, "sd_ratio": ratios, "detectable_shift": self._shifts}
+        return pd.DataFrame(columns, pd.Index(self._names, name="quantity"))
 
     @property
     def _gaps(self) -> dict[str, Gap]:
-        names = self._reference.names
+        names = self._names
         # Neighbouring points move together, so Bonferroni's band is on the safe side.
         reach = -ndtri(self.level / (2 * len(names) * GRID.size))
-        found = map(self._reference.differences, range(len(names)))
+        found = map(self._sizes.differences, range(len(names)))
         return {
             name: Gap(GRID, difference, -reach * sd, reach * sd)
             for name, (difference, sd) in zip(names, found, strict=True)
@@ -110,26 +113,39 @@ class Agreement(Worded):
         return self.message
 
 
-def agreement(draws: Any, exact: Any, *, level: float = 0.01, tolerance: float = 0.0) -> Agreement:
+def agreement(
+    draws: Any,
+    exact: Any,
+    *,
+    var_names: str | Sequence[str] | None = None,
+    level: float = 0.01,
+    tolerance: float = 0.0,
+    rng: Seed = 0,
+) -> Agreement:
     """Test whether ``draws`` are right, against a posterior, a model or other draws.
 
     R-hat and ESS cannot tell: well-mixed draws from the wrong distribution pass both. Here the
     reference supplies series whose mean is 0 for right draws. They test the means, spreads,
-    shapes and all correlations, each with its own effective sample size. Draws that repeat count
-    once.
+    shapes and correlations, each with its own effective sample size. Against a density it also
+    searches for modes that the draws miss. There may be more parameters than draws.
 
     Parameters
     ----------
     draws : Draws, or anything that `from_draws` takes
         The draws to judge. Variables and their labelled entries are matched by name.
     exact : exact posterior, pm.Model, Target, or other draws
-        The reference. A model or a `Target` judges by its own log density, and needs continuous
-        parameters. Other draws judge the variables that the two share.
+        The reference. A model or a `Target` judges by its own log density, which may have jumps,
+        edges and discrete parameters. Other draws judge the variables that the two share.
+    var_names : list of str, optional
+        The variables to ask about, or single entries such as ``"theta[0]"``. A model's
+        Deterministics may be named too. A model still needs the draws of all its parameters.
     level : float
         Right draws are called wrong with at most about this probability.
     tolerance : float
         Errors below this many posterior sds in a mean, or this share of an sd, do not count.
         "agree" then needs enough draws to have seen an error of twice the tolerance.
+    rng : int or Generator, optional
+        The source of randomness for the moves and the search that a density needs.
 
     Returns
     -------
@@ -145,7 +161,26 @@ def agreement(draws: Any, exact: Any, *, level: float = 0.01, tolerance: float =
     'disagree'
     """
     level, tolerance = check_settings(level, tolerance)
-    return judge(_reference(draws, exact, tolerance), level, tolerance)
+    generator = checks.generator(rng)
+    if var_names is not None:
+        var_names = [var_names] if isinstance(var_names, str) else list(map(str, var_names))
+    with _reference(draws, exact, var_names, level, tolerance, generator) as reference:
+        decision = decide(reference, level, tolerance)
+    direction = reference.direction(decision.decisive)
+    return Agreement(
+        verdict=decision.verdict,
+        level=level,
+        p_value=decision.p_value,
+        worst=decision.named.fault.label,
+        worst_score=decision.named.score,
+        worst_direction=direction / (np.linalg.norm(direction) or 1.0),
+        detectable_shift=decision.detectable_shift,
+        least_ess=decision.least_ess,
+        message=wording.message(decision, reference),
+        _names=reference.names,
+        _shifts=tolerance + decision.shifts,
+        _sizes=decision.sizes,
+    )
 
 
 def check_settings(level: float, tolerance: float) -> tuple[float, float]:
@@ -153,98 +188,32 @@ def check_settings(level: float, tolerance: float) -> tuple[float, float]:
     return level, checks.probability("tolerance", tolerance) if tolerance != 0 else 0.0
 
 
-def _reference(draws: Any, exact: Any, tolerance: float) -> Reference:
+@contextmanager
+def _reference(
+    draws: Any,
+    exact: Any,
+    var_names: Sequence[str] | None,
+    level: float,
+    tolerance: float,
+    rng: np.random.Generator,
+) -> Iterator[Reference]:
+    """Yield the draws beside their reference. A model's density is lent only for the block."""
     if isinstance(exact, ExactPosterior):
         if is_draws(draws) and not isinstance(draws, Draws):
             draws = from_draws(draws)
         check_draws(draws)
-        kind: Callable[..., Reference] = (
-            Exact if isinstance(exact, ConjugatePosterior) else ExactDraws
+        yield of_exact(equally_weighted(draws), exact, tolerance, var_names)
+    elif is_model(exact):
+        with of_model(draws, exact, var_names) as problem:
+            yield Density(problem, level, tolerance, rng).for_the_question(level)
+    elif isinstance(exact, Target):
+        problem = of_target(draws, exact, var_names)
+        yield Density(problem, level, tolerance, rng).for_the_question(level)
+    elif is_draws(exact):
+        yield TwoTraces.of(draws, exact, var_names)
+    else:
+        raise InputError(
+            "The second argument must be an exact posterior, a PyMC model, a Target or other "
+            f"draws, but is {type(exact).__name__}. An exact posterior is the fit of "
+            "KnownNoiseModel, UnknownNoiseModel, EmpiricalBayes, HierarchicalModel or SparseModel."
         )
-        return kind(equally_weighted(draws), exact, tolerance)
-    if is_model(exact):
-        return density.of_model(draws, exact)
-    if isinstance(exact, Target):
-        return density.of_target(draws, exact)
-    if is_draws(exact):
-        return TwoTraces(draws, exact)
-    raise InputError(
-        "The second argument must be an exact posterior, a PyMC model, a Target or other draws, "
-        f"but is {type(exact).__name__}. An exact posterior is the fit of KnownNoiseModel, "
-        "UnknownNoiseModel, EmpiricalBayes, HierarchicalModel or SparseModel."
-    )
-
-
-def judge(reference: Reference, level: float, tolerance: float = 0.0) -> Agreement:
-    """Return the verdict on draws that have been set beside a reference."""
-    families = reference.families(whitened=not tolerance)
-    findings = examine(families, reference.chains, tolerance)
-    named = decisive = min(findings, key=lambda finding: (finding.p_value, -finding.surprise))
-    p_value, least_ess = decisive.p_value, min(reference.mean_ess.min(), reference.spread_ess.min())
-    # The first family is the means, whose test has two tails.
-    threshold = -stdtrit(max(reference.mean_dof, 1.0), level / (2 * findings[0].tests))
-    reach = (threshold + ndtri(POWER)) / np.sqrt(reference.mean_ess.min())
-    blur = max(reach, reach * np.sqrt(reference.mean_ess.min() / least_ess) / SPREAD_SLACK)
-
-    verdict: Verdict = "inconclusive"
-    enough = reference.mean_ess.min() >= _ESS_TO_AGREE and least_ess >= ESS_TO_JUDGE
-    sound = reference.mixed and reference.complete and all(found.counts for found in findings)
-    if reference.mixed and p_value < level:
-        verdict, named = "disagree", decisive if tolerance else reference.named(decisive, level)
-    elif enough and sound and not 0 < tolerance < blur:
-        verdict = "agree"
-    withheld = reference.excuse * (verdict == "disagree")
-    if verdict == "agree" and tolerance:
-        withheld = reference.rough or _beyond(reference, 2 * tolerance)
-    if withheld:
-        verdict = "inconclusive"
-    if blatant := reference.blatant(level, undecided=verdict == "inconclusive"):
-        verdict, (decisive, named) = "disagree", blatant
-        p_value = float(np.exp(-decisive.surprise))
-
-    title, within = reference.title, f" to within {tolerance:g}" * bool(tolerance)
-    errors = f" ({abs(named.score):.1f} standard errors{' beyond that' * bool(tolerance)})"
-    worst = (
-        f"The largest difference is in {named.fault.label}{errors * bool(np.isfinite(named.score))}"
-    )
-    undecided = (
-        f"No error above {tolerance:g} was found, but one of twice that could have been missed. "
-        f"Take about {(blur / (tolerance or 1)) ** 2 * 1.2:.2g} times as many draws."
-        if enough and sound
-        else "The chains are too short or too poorly mixed to judge (least effective sample "
-        f"size {least_ess:.0f}).{reference.doubt} Sample for longer, and see diagnose."
-    )
-    message = {
-        "agree": f"The draws agree with {title}{within} at level {level:g}. A shift of "
-        f"{tolerance + reach:.2g} posterior sd would probably have been detected."
-        + f" {worst}." * (not tolerance)
-        + reference.caveat,
-        "disagree": f"The draws disagree with {title}"
-        + f" by more than {tolerance:g}" * bool(tolerance)
-        + f" (p = {p_value:.2g}). {worst}: {named.fault.size}.",
-        "inconclusive": withheld or undecided,
-    }[verdict]
-    direction = reference.direction(decisive)
-    return Agreement(
-        verdict,
-        level,
-        p_value,
-        named.fault.label,
-        named.score,
-        direction / (np.linalg.norm(direction) or 1.0),
-        float(tolerance + reach),
-        float(least_ess),
-        message,
-        reference,
-    )
-
-
-def _beyond(reference: Reference, most: float) -> str:
-    """Describe an error above ``most`` in the plain moments, which a test of the bulk can miss."""
-    errors, ratios = reference.errors()
-    sizes = np.maximum(np.abs(errors), np.abs(ratios - 1))
-    j = int(sizes.argmax())
-    return bool(sizes[j] > most) * (
-        f"The bulk of the draws is within the tolerance, but {reference.names[j]} has a mean error "
-        f"of {errors[j]:.2g} sd and an sd ratio of {ratios[j]:.3g}. Its tails may differ."
-    )

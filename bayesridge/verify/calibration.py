@@ -18,16 +18,18 @@ from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.progress import Progress, silent
 from bayesridge._base.text import Worded
 from bayesridge.errors import InputError
+from bayesridge.mcmc.graphs import is_model
 from bayesridge.mcmc.inference import Inference, as_function
 from bayesridge.mcmc.nuts import NUTS, run_together, runs_together
 from bayesridge.mcmc.sampler import Method, Sampler
 from bayesridge.mcmc.simulation import Refillable, simulate
-from bayesridge.mcmc.unconstrained import is_model
 from bayesridge.posterior import variables
 from bayesridge.posterior.variables import Variable
 from bayesridge.verify import ranks
-from bayesridge.verify.agreement import POWER, Verdict
+from bayesridge.verify.decision import Verdict
 from bayesridge.verify.gaps import Gap
+from bayesridge.verify.power import POWER
+from bayesridge.verify.quantities import normal_scores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +37,8 @@ if TYPE_CHECKING:
 # Simulations whose chains run at once, so that a single chain leaves no core idle.
 _TOGETHER = 4
 _LIKELIHOOD = "log likelihood"
-_FEWEST_DRAWS, _MOST_DRAWS = 10, 100
+_FEWEST_DRAWS, _MOST_DRAWS = 4, 100
+_QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 _SIMULATIONS_TO_AGREE = 30
 # A Dask worker's threads share one copy of the model.
 _TURN = threading.Lock()
@@ -151,6 +154,8 @@ def calibrate(
         method = NUTS(model) if method is None else Sampler(model, method)
     progress("Calibrating", 0, simulations)
     simulated, packed = simulate(model, simulations, generator), cloudpickle.dumps(model)
+    with _TURN:
+        _copy(packed).check_containers(*simulated[:2])
     seeds = generator.integers(2**31, size=simulations).tolist()
     numbered = list(enumerate(zip(simulated, seeds, strict=True)))
     step = _TOGETHER if runs_together(method, model) else 1
@@ -169,6 +174,7 @@ def calibrate(
 
 class _Outcome(NamedTuple):
     ranks: dict[str, float]
+    kept: int = 0
     diverged: bool = False
     error: str = ""
 
@@ -218,20 +224,31 @@ def _outcome(
     # The method has used the seed itself, and must know nothing of how ties are broken.
     shares = _shares(values, np.random.default_rng([seed, 1]))
     found = dict(zip([*names, _LIKELIHOOD], shares, strict=True))
-    return _Outcome(found, bool(np.any(stats.get("diverging", False))))
+    diverged = bool(np.any(stats.get("diverging", False)))
+    return _Outcome(found, kept=values.shape[1] - 1, diverged=diverged)
 
 
 def _thinned(drawn: Mapping[str, Variable]) -> dict[str, Array]:
     """Return evenly spaced draws (kept, ...), no more than the slowest parameter is worth."""
     flat = variables.flatten(drawn)[1]
     size, moving = flat[0].size, flat[np.ptp(flat, axis=(1, 2)) > 0]
-    worth = np.fmin.reduce(mixing.ess(moving, "bulk"), initial=_MOST_DRAWS) if moving.size else 0
-    kept = np.linspace(0, size, min(int(max(worth, _FEWEST_DRAWS)), size), endpoint=False).astype(
-        int
-    )
+    worth = min(_least_ess(moving), _MOST_DRAWS) if moving.size else 0
+    count = min(int(max(worth, _FEWEST_DRAWS)), size)
+    kept = np.linspace(0, size, count, endpoint=False).astype(int)
     return {
         name: values.reshape(size, *values.shape[2:])[kept] for name, (values, _) in drawn.items()
     }
+
+
+def _least_ess(draws: Array) -> float:
+    """Return the least effective sample size of a mean, a square or a quantile.
+
+    A chain that swings from side to side has a good mean, and may yet keep its distance.
+    """
+    z = normal_scores(draws.reshape(len(draws), -1)).reshape(draws.shape)
+    series = [z, z * z, *(1.0 * (z <= cut) for cut in ndtri(_QUANTILES))]
+    sizes = np.concatenate([mixing.ess(own) for own in series])
+    return float(np.fmin.reduce(sizes, initial=np.inf))
 
 
 def _shares(values: Array, rng: np.random.Generator) -> Array:
@@ -255,23 +272,39 @@ def _judge(table: "pd.DataFrame", outcomes: Sequence[_Outcome], level: float) ->
         verdict = "disagree"
     elif not errors and n >= _SIMULATIONS_TO_AGREE:
         verdict = "agree"
-    # At the median, a shift of the draws moves the ranks' distribution function by Phi - 1/2.
-    edge = ranks.band(level / quantities, n)[1][ranks.POINTS.size // 2] / n
-    reach = ndtri(min(edge + ndtri(POWER) / (2 * n**0.5), 0.999))
-    message = {
-        "agree": f"The method is calibrated at level {level:g}, over {n} simulations. A shift of "
-        f"{reach:.2g} posterior sd in all of them would probably have been detected.",
-        "disagree": f"The method is not calibrated (p = {p_value:.2g}, {n} simulations). The ranks "
-        f"of {'the ' * (worst == _LIKELIHOOD)}{worst} are the least uniform: "
-        f"{_fault(usable[:, tails.argmin()], worst)}.",
-        "inconclusive": f"The ranks of {n} simulations show no fault, but "
-        + ("others failed." if errors else f"a verdict needs {_SIMULATIONS_TO_AGREE}."),
-    }[verdict]
+    if verdict == "agree":
+        kept = np.array([outcome.kept for outcome in outcomes])
+        sentences = [
+            f"The method is calibrated at level {level:g}, over {n} simulations. A shift of "
+            f"{_reach(level / quantities, kept):.2g} posterior sd in all of them would probably "
+            "have been detected."
+        ]
+    elif verdict == "disagree":
+        name = f"the {worst}" if worst == _LIKELIHOOD else worst
+        sentences = [
+            f"The method is not calibrated (p = {p_value:.2g}, {n} simulations). The ranks of "
+            f"{name} are the least uniform: {_fault(usable[:, tails.argmin()], worst)}."
+        ]
+    else:
+        reason = "others failed" if errors else f"a verdict needs {_SIMULATIONS_TO_AGREE}"
+        sentences = [f"The ranks of {n} simulations show no fault, but {reason}."]
     if errors:
-        message += f" {len(errors)} of the {len(outcomes)} failed, the first with {errors[0]}"
-        message = message.removesuffix(".") + "."
-    message += f" {divergent} had divergent transitions." * bool(divergent)
+        first = errors[0].removesuffix(".")
+        sentences.append(f"{len(errors)} of the {len(outcomes)} failed, the first with {first}.")
+    if divergent:
+        sentences.append(f"{divergent} had divergent transitions.")
+    message = " ".join(sentences)
     return Calibration(verdict, level, p_value, worst, table, len(errors), divergent, message)
+
+
+def _reach(level: float, kept: Array) -> float:
+    """Return the shift that would be caught, given how many draws each simulation ranked."""
+    n = len(kept)
+    # At the median, a shift of the draws moves the ranks' distribution function by Phi - 1/2.
+    edge = ranks.band(level, n)[1][ranks.POINTS.size // 2] / n
+    shift = ndtri(min(edge + ndtri(POWER) / (2 * n**0.5), 0.999))
+    # The median of a few draws is itself uncertain, which blurs the shift.
+    return float(shift / np.mean(1 / np.sqrt(1 + np.pi / (2 * kept))))
 
 
 def _fault(shares: Array, name: str) -> str:

@@ -11,7 +11,7 @@ from bayesridge._arviz import mixing
 from bayesridge._arviz.containers import is_container
 from bayesridge._arviz.sources import as_trace
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
-from bayesridge._base.text import Worded
+from bayesridge._base.text import Worded, listed
 from bayesridge.errors import InputError
 from bayesridge.mcmc.smc import LOG_EVIDENCE
 from bayesridge.posterior.draws import Draws, equally_weighted, moving_parameters
@@ -172,17 +172,33 @@ def diagnose(posterior: Any) -> Diagnosis:
 
 def _parameters(posterior: Any) -> tuple[tuple[str, ...], Array, Mapping[str, Array], str]:
     """Return the names and the draws of what must mix, the statistics, and what is left out."""
-    if not is_container(posterior) and not isinstance(posterior, Mapping):
+    if is_container(posterior) or isinstance(posterior, Mapping):
+        trace: Any = as_trace(posterior)
+        (names, series), stats = flatten(read(posterior).variables), trace.stats
+        # A model's variables may hold constants, but a coefficient that never moves is stuck.
+        with np.errstate(invalid="ignore"):
+            still = (np.ptp(series, axis=(1, 2)) == 0) & ~np.char.startswith(names, "w[")
+    else:
         check_draws(posterior)
-        return *moving_parameters(equally_weighted(posterior)), posterior.sample_stats, ""
-    trace: Any = as_trace(posterior)
-    names, series = flatten(read(posterior).variables)
-    # A model's variables may hold constants, but a coefficient that never moves is stuck.
-    kept = (np.ptp(series, axis=(1, 2)) > 0) | np.char.startswith(names, "w[")
-    kept |= not kept.any()
-    still = ", ".join(list(compress(names, ~kept))[:8])
-    doubt = f" Left out, since they never move: {still}. Unless they are constants, they are stuck."
-    return tuple(compress(names, kept)), series[kept], trace.stats, doubt * bool(still)
+        every, series = moving_parameters(equally_weighted(posterior))
+        names, stats, still = list(every), posterior.sample_stats, np.zeros(len(every), bool)
+    finite = np.isfinite(series).all(axis=(-2, -1))
+    broken = np.asarray(~finite.reshape(-1, len(names)).all(axis=0))
+    if broken.all():
+        raise InputError("Every variable holds a NaN or an infinity. Drop the draws that failed.")
+    if (still | broken).all():
+        still[:] = False
+    doubt = ""
+    if still.any():
+        doubt += (
+            f" Left out, since they never move: {listed(list(compress(names, still)))}. Unless "
+            "they are constants, they are stuck."
+        )
+    if broken.any():
+        left_out = listed(list(compress(names, broken)))
+        doubt += f" Left out, since some draws are not finite: {left_out}."
+    kept = np.asarray(~(still | broken))
+    return tuple(compress(names, kept)), series[..., kept, :, :], stats, doubt
 
 
 def axes_hint(series: Array) -> str:

@@ -1,12 +1,14 @@
 """An exact posterior as the reference."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import gammaincinv, ndtri, poch, stdtr
 
 from bayesridge._base.arrays import Array
-from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.exact import ExactPosterior, known_noise_sd
@@ -14,8 +16,12 @@ from bayesridge.learners.unknown_noise import UnknownNoisePosterior
 from bayesridge.learners.whitening import Whitening, normal_scores
 from bayesridge.posterior.draws import Draws, variables_of
 from bayesridge.posterior.foreign import on_coefficients_of
-from bayesridge.verify.judge import Chains, Family, Fault, Finding, clearest, examine
+from bayesridge.posterior.variables import Drawn, Variable
+from bayesridge.verify.chains import Chains
+from bayesridge.verify.health import health_of
+from bayesridge.verify.judge import Family, Fault, Finding, clearest, examine, strongest
 from bayesridge.verify.normal_series import OVERALL_MEAN, NormalScores
+from bayesridge.verify.quantities import Quantities, moments_of
 from bayesridge.verify.reference import GRID, Reference
 from bayesridge.verify.two_traces import TwoTraces
 
@@ -29,18 +35,20 @@ class Exact(Reference):
     """Draws whitened with the exact posterior, which makes right ones independent N(0, 1)."""
 
     title = "the exact posterior"
+    rough = ""
 
     def __init__(self, draws: Draws, exact: ConjugatePosterior, tolerance: float) -> None:
         draws = _beside(draws, exact)
         self._draws, self._exact = draws, exact
-        self._z = z = np.moveaxis(normal_scores(draws, exact), -1, 0)
+        z = np.moveaxis(normal_scores(draws, exact), -1, 0)
         self._root, self.names = Whitening.of(exact).root, [*exact.names, "noise_sd"][: len(z)]
         self._noise_fault = _wrong_noise(draws, exact, tolerance)
-        self.chains = Chains(z)
-        given = [name + " given those before it" * (j > 0) for j, name in enumerate(exact.names)]
-        self._white = NormalScores(z, [*given, "noise_sd"], np.eye(len(z)), self.chains)
-        self._note_mixing(z, self.chains)
-        self._note_sizes(z, self._white.mean_ess, self._white.spread_ess)
+        self.chains, self._z = Chains(z), z.reshape(len(z), -1)
+        self.varying = np.ones(len(z), bool)
+        self.runs = [health_of(Quantities(self.names, self._z, self.chains))]
+        first, *later = exact.names
+        given = [first, *(f"{name} given those before it" for name in later), "noise_sd"]
+        self._white = NormalScores(self._z, given, self.chains)
 
     @cached_property
     def _mix(self) -> Array:
@@ -52,44 +60,52 @@ class Exact(Reference):
     @cached_property
     def _scores(self) -> Array:
         """Each quantity by itself, as a value that is N(0, 1) if the draws are right."""
-        if not isinstance(exact := self._exact, UnknownNoisePosterior):
-            return np.tensordot(self._mix, self._z, 1)
-        t = np.moveaxis((self._draws.coef - exact.mean) / exact.scale, -1, 0)
+        exact = self._exact
+        deviations = (self._draws.coef - exact.mean).reshape(self.chains.size, -1)
+        if not isinstance(exact, UnknownNoisePosterior):
+            return np.asarray((deviations / exact.sd).T)
+        t = (deviations / exact.scale).T
         tail = np.maximum(stdtr(exact.dof, -np.abs(t)), 1e-300)
         return np.concatenate([-np.sign(t) * ndtri(tail), self._z[-1:]])
 
     @cached_property
     def _own(self) -> NormalScores:
-        correlation = self._mix @ self._mix.T
-        return NormalScores(self._scores, self.names, correlation, self.chains, self.errors())
+        return NormalScores(self._scores, self.names, self.chains, self._mix, self.errors())
 
     def families(self, whitened: bool) -> list[Family]:
+        if whitened and len(self.names) == 1:
+            return [self._white.means(0.5), *self._white.beyond_means(0.5)]
         if whitened:
-            return self._white.families(joint=True)
-        if not isinstance(self._exact, UnknownNoisePosterior):
-            return self._own.families()
-        # Only given the noise sd are the coefficients jointly normal, as a test needs.
-        names = [*(f"{name} given noise_sd" for name in self._exact.names), "noise_sd"]
-        given = np.tensordot(self._mix, self._z, 1)
-        return NormalScores(given, names, self._mix @ self._mix.T, self.chains).families()
+            # Whitening spreads the shift of one coefficient over many scores, too thinly to see.
+            means = [self._own.means(0.4), self._white.means(0.1, sighted=False)]
+            return [*means, *self._white.beyond_means(0.5)]
+        scores = self._own
+        if isinstance(self._exact, UnknownNoisePosterior):
+            # Only given the noise sd are the coefficients jointly normal, as a test needs.
+            names = [*(f"{name} given noise_sd" for name in self._exact.names), "noise_sd"]
+            scores = NormalScores(self._mix @ self._z, names, self.chains, self._mix)
+        return [scores.means(0.5), *scores.beyond_means(0.5)]
 
     def named(self, decisive: Finding, level: float) -> Finding:
-        squares = np.square(self._scores.mean(axis=(1, 2)))
+        squares = np.square(self._scores.mean(axis=-1))
         if decisive.fault.label == OVERALL_MEAN and squares.max() < squares.sum() / 4:
             return decisive
         # Mixing coordinates blurs a shape, whose heavy tails could then pass for a spread.
-        families = [*self._own.families(), self._white.shapes(0.2)]
+        families = [self._own.means(0.5), *self._own.beyond_means(0.5), self._white.shapes(0.2)]
         return clearest(examine(families, self.chains), level) or decisive
+
+    def sizes(self, agreed: bool) -> Self:
+        return self
 
     def errors(self) -> tuple[Array, Array]:
         if isinstance(self._exact, UnknownNoisePosterior):
             return _plain_errors(self._draws, self._exact)
-        return self._scores.mean(axis=(1, 2)), self._scores.std(axis=(1, 2))
+        return moments_of(self._scores)
 
     def differences(self, quantity: int) -> tuple[Array, Array]:
-        below = 1.0 * (self._scores[quantity] <= ndtri(GRID)[:, None, None])
-        ess = np.where(np.ptp(below, axis=(1, 2)), self.chains.ess(below), self.spread_ess.min())
-        return below.mean(axis=(1, 2)) - GRID, np.sqrt(GRID * (1 - GRID) / ess)
+        below = 1.0 * (self._scores[quantity] <= ndtri(GRID)[:, None])
+        ess = np.where(np.ptp(below, axis=-1), self.chains.ess(below), self.runs[0].spread_ess)
+        return below.mean(axis=-1) - GRID, np.sqrt(GRID * (1 - GRID) / ess)
 
     def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
         if self._noise_fault:
@@ -100,8 +116,13 @@ class Exact(Reference):
 
     def direction(self, decisive: Finding) -> Array:
         p = len(self._root)
+        if decisive.fault.label in (f"the mean of {name}" for name in self.names):
+            white = strongest(examine([self._white.means(1.0)], self.chains))
+            if abs(white.score) <= abs(decisive.score):
+                return super().direction(decisive)[:p]
+            decisive = white
         axes = super().direction(decisive)[:p]
-        return np.asarray(Root(self._root, diagonal=False).whiten(np.eye(p)) @ axes)
+        return np.asarray(solve_triangular(self._root, axes, trans="T", lower=True))
 
 
 class ExactDraws(TwoTraces):
@@ -109,17 +130,38 @@ class ExactDraws(TwoTraces):
 
     title, caveat = Exact.title, ""
 
-    def __init__(self, draws: Draws, exact: ExactPosterior, tolerance: float) -> None:
-        draws = _beside(draws, exact)
-        size = max(4 * draws.coef[..., 0].size, _FEWEST_EXACT_DRAWS)
-        # Not a seed that a user would also give to `to_draws`.
-        theirs = exact.to_draws(min(size, _MOST_EXACT_DRAWS) // 4, rng=0x5EED_E8AC7)
-        super().__init__(draws, theirs)
-        if lacking := [name for name in variables_of(theirs) if name not in variables_of(draws)]:
-            self.caveat = f" The draws have no variable {' or '.join(map(repr, lacking))} to test."
-        else:
-            self.caveat = ""
-        self._constant = _wrong_noise(draws, exact, tolerance) or self._constant
+
+def of_exact(
+    draws: Draws, exact: ExactPosterior, tolerance: float, var_names: Sequence[str] | None
+) -> Reference:
+    """Return draws beside an exact posterior."""
+    if isinstance(exact, ConjugatePosterior) and var_names is None:
+        return Exact(draws, exact, tolerance)
+    draws = _beside(draws, exact)
+    size = np.clip(4 * draws.coef[..., 0].size, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS)
+    # Not a seed that a user would also give to `to_draws`.
+    theirs = exact.to_draws(int(size) // 4, rng=0x5EED_E8AC7)
+    if var_names is not None:
+        return _narrowed(draws, theirs, var_names)
+    lacking = [repr(name) for name in variables_of(theirs) if name not in variables_of(draws)]
+    notes = [f"The draws have no variable {' or '.join(lacking)} to test."] if lacking else []
+    certain = _wrong_noise(draws, exact, tolerance)
+    return ExactDraws.of(draws, theirs, var_names=None, notes=notes, certain=certain)
+
+
+def _narrowed(draws: Draws, theirs: Draws, var_names: Sequence[str]) -> Reference:
+    """Return the comparison of some variables, in which each coefficient has its own name."""
+
+    def by_name(posterior: Draws) -> Drawn:
+        others = dict(variables_of(posterior))
+        coef = dict(zip(theirs.names, np.moveaxis(others.pop("w"), -1, 0), strict=True))
+        named = {k: Variable(v, (None,) * (v.ndim - 2)) for k, v in (coef | others).items()}
+        return Drawn(named, posterior.sample_stats)
+
+    wanted = [name for name in var_names if name != "w"]
+    if "w" in var_names:
+        wanted += theirs.names
+    return ExactDraws.of(by_name(draws), by_name(theirs), wanted)
 
 
 def _plain_errors(draws: Draws, exact: UnknownNoisePosterior) -> tuple[Array, Array]:
@@ -151,5 +193,6 @@ def _wrong_noise(draws: Draws, exact: ExactPosterior, tolerance: float) -> Findi
     if np.sqrt(np.mean(np.square(found / exact.noise_sd - 1))) <= max(tolerance, _NOISE_TOLERANCE):
         return None
     state = f"varies about {found.mean():.4g}" if np.ptp(found) else f"is {found.mean():.4g}"
-    fault = Fault("the noise sd", f"it {state}, but the model fixes it at {exact.noise_sd:.4g}", ())
-    return Finding(fault, float(np.copysign(np.inf, found.mean() - exact.noise_sd)), 1.0, 0.0, 1.0)
+    size = f"it {state}, but the model fixes it at {exact.noise_sd:.4g}"
+    fault = Fault("the noise sd", size, advice="Give the sampler and the model the same noise.")
+    return Finding.certain(fault, sign=found.mean() - exact.noise_sd)

@@ -6,31 +6,47 @@ scored with its own effective sample size, and the p-value pays for all of them.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy.special import stdtr
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array
+from bayesridge.verify.chains import Chains, blocks
 
 #: Below this effective sample size a score is too far from normal to count as evidence.
 ESS_TO_JUDGE = 100
-# An effective sample size is an estimate, with about one degree of freedom in this many draws.
-_DRAWS_PER_DOF = 5
 _FEWEST_DOF = 4
 # Only the most extreme series of a family can decide, so only they need a size of their own.
 _EXAMINED = 6
 #: The slack of a spread: scaling a normal variable moves its square this many of its own sds.
 SPREAD_SLACK = 2**0.5
 
+#: A function from a slice or an array of positions to those series (positions, all draws).
+Series: TypeAlias = Callable[[Any], Array]
+
 
 class Fault(NamedTuple):
-    """What a series measures, its error in words, and the coordinates that it involves."""
+    """What a series measures, its error in words, the quantities in it, and any remedy."""
 
     label: str
     size: str
-    axes: tuple[int, ...]
+    axes: tuple[int, ...] = ()
+    advice: str = ""
+
+
+class Sight(NamedTuple):
+    """How well one series sees a shift of each quantity. The fields are (quantities,).
+
+    A shift of s sds moves the series' mean by s ``response`` of its sds, and multiplies its
+    variance by up to 1 + s ``growth``.
+    """
+
+    ess: Array
+    dof: Array
+    response: Array | float = 1.0
+    growth: Array | float = 0.0
+    skew: Array | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +54,46 @@ class Family:
     """Series of one kind, which spend ``share`` of the level between them.
 
     ``errors`` are scaled so that each, times the root of its effective sample size, is N(0, 1)
-    for right draws. That size is at most ``most_ess``, and is found from ``series(index)``.
-    A tolerance of 1 would excuse an error of ``slack``.
+    for right draws. That size is at most ``most_ess``, and is found from ``series``. A tolerance
+    of 1 would excuse an error of ``slack``. The score of a ``skewed`` series is corrected for its
+    skew. A family that has a series for the mean of each quantity gives its ``sight``.
     """
 
     share: float
     errors: Array
     most_ess: Array
-    series: Callable[[int], Array]
+    series: Series
     describe: Callable[[int], Fault]
     slack: Array | float = 1.0
+    skewed: bool = False
+    sight: Sight | None = None
+
+    @classmethod
+    def of(
+        cls,
+        share: float,
+        series: Series,
+        count: int,
+        chains: Chains,
+        describe: Callable[[int], Fault],
+        *,
+        most_ess: Array | None = None,
+        slack: float = 1.0,
+        skewed: bool = False,
+    ) -> Self:
+        """Return the family of ``count`` series whose errors are their means, in their own sds."""
+        errors = for_each(chains.error, series, count, chains)
+        if most_ess is None:
+            most_ess = for_each(chains.ess, series, count, chains)
+        return cls(share, errors, most_ess, series, describe, slack=slack, skewed=skewed)
+
+
+def for_each(
+    statistic: Callable[[Array], Array], series: Series, count: int, chains: Chains
+) -> Array:
+    """Return a statistic of each of ``count`` series, without holding all of them at once."""
+    parts = (np.asarray(series(block), dtype=float) for block in blocks(count, chains.size))
+    return np.concatenate([statistic(part) for part in parts])
 
 
 class Finding(NamedTuple):
@@ -58,6 +104,11 @@ class Finding(NamedTuple):
     ess: float
     dof: float
     tests: float
+
+    @classmethod
+    def certain(cls, fault: Fault, sign: float = 1.0) -> Self:
+        """Return a fault that no chance could explain."""
+        return cls(fault, score=float(np.copysign(np.inf, sign)), ess=1.0, dof=0.0, tests=1.0)
 
     @property
     def counts(self) -> bool:
@@ -76,63 +127,68 @@ class Finding(NamedTuple):
         return self.score**2 / 2 - float(np.log(self.tests))
 
 
-class Chains:
-    """How much independent information the series of these draws (k, chain, draw) hold."""
-
-    def __init__(self, draws: Array) -> None:
-        flat = np.ascontiguousarray(draws.reshape(len(draws), -1).T)
-        if not np.any(flat % 1):
-            # Whole numbers repeat by chance, so their repeats say nothing of resampling.
-            flat = np.arange(len(flat))[:, None]
-        found = np.unique(flat.view(f"V{flat[0].nbytes}"), return_inverse=True, return_counts=True)
-        kinds = found[1].reshape(draws.shape[1:])
-        self.distinct = len(found[0])
-        self._copies, self._adjacent = found[2][kinds], _run_lengths(kinds)
-        if mixing.has_short_chains(draws):
-            self._adjacent = np.maximum(self._adjacent, _run_lengths(kinds.T).T)
-        if (count := mixing.walkers(draws)) > 1 and not kinds.size % count:
-            self._adjacent = _run_lengths(kinds.reshape(-1, count).T).T.reshape(kinds.shape)
-
-    def ess(self, series: Array) -> Array:
-        """Return the effective sample size of each series (..., chain, draw), at least 1."""
-        squares = np.square(series - series.mean(axis=(-2, -1), keepdims=True)) + 1e-300
-        # Autocorrelation sees the copies that a rejection leaves, but not those of resampling.
-        own = (squares * self._copies).sum((-2, -1)) / (squares * self._adjacent).sum((-2, -1))
-        repeats = np.maximum(own, self._copies.sum() / self._adjacent.sum())
-        moves = np.ptp(series, axis=(-2, -1)) > 0
-        return np.asarray(np.fmax(moves * mixing.ess(series) / repeats, 1.0))
-
-    def dof(self, series: Array, ess: Array) -> Array:
-        """Return the degrees of freedom with which ``ess`` is known."""
-        if mixing.has_short_chains(series):
-            ess = np.fmin(ess, np.nan_to_num(mixing.ess(mixing.chain_means(series))))
-        return np.asarray(ess / _DRAWS_PER_DOF)
-
-
-def _run_lengths(kinds: Array) -> Array:
-    """Return the length of the run of equal neighbours that each entry of a row is in."""
-    runs = np.cumsum(np.diff(kinds, prepend=-1) != 0)
-    return np.asarray(np.bincount(runs)[runs].reshape(kinds.shape))
+def tests_of(family: Family, families: Sequence[Family]) -> float:
+    """Return the factor that a p-value in this family pays for the others, by Bonferroni's rule."""
+    return family.errors.size * sum(other.share for other in families) / family.share
 
 
 def examine(families: Sequence[Family], chains: Chains, tolerance: float = 0.0) -> list[Finding]:
-    """Return the findings on the most extreme series of each family, by Bonferroni's rule."""
-    findings, total = [], sum(family.share for family in families)
+    """Return the findings on the most extreme series of each family."""
+    findings = []
     for family in families:
         beyond = np.abs(family.errors) - tolerance * family.slack
-        extreme = np.argsort(-beyond * np.sqrt(family.most_ess))[:_EXAMINED]
-        series = np.stack([family.series(index) for index in extreme])
+        extreme = _largest(beyond * np.sqrt(family.most_ess))
+        series = np.asarray(family.series(extreme), dtype=float)
         ess = np.minimum(chains.ess(series), family.most_ess[extreme])
-        tests = family.errors.size * total / family.share
-        for index, size, dof in zip(extreme, ess, chains.dof(series, ess), strict=True):
-            score = float(
-                np.copysign(max(beyond[index], 0.0), family.errors[index]) * np.sqrt(size)
-            )
-            findings.append(Finding(family.describe(index), score, float(size), float(dof), tests))
+        scores = np.copysign(np.maximum(beyond[extreme], 0.0), family.errors[extreme]) * ess**0.5
+        if family.skewed:
+            scores = _unskewed(scores, skew_of(series), ess)
+        tests = tests_of(family, families)
+        for index, score, size, dof in zip(
+            extreme, scores, ess, chains.dof(series, ess), strict=True
+        ):
+            fault = family.describe(int(index))
+            findings.append(Finding(fault, float(score), float(size), float(dof), tests))
     return findings
+
+
+def strongest(findings: Sequence[Finding]) -> Finding:
+    """Return the finding with the least p-value."""
+    return min(findings, key=lambda finding: (finding.p_value, -finding.surprise))
 
 
 def clearest(findings: Sequence[Finding], level: float) -> Finding | None:
     """Return the most surprising finding, unless chance explains it."""
     found = max(findings, key=lambda finding: finding.surprise)
     return found if found.surprise > -np.log(level) else None
+
+
+def _largest(values: Array) -> Array:
+    count = min(_EXAMINED, len(values))
+    found = np.argpartition(-values, count - 1)[:count]
+    return np.asarray(found[np.argsort(-values[found], kind="stable")])
+
+
+def standardised(series: Array) -> Array:
+    """Return series with mean 0 and sd 1. A constant becomes 0."""
+    centred = series - series.mean(axis=-1, keepdims=True)
+    moves = np.ptp(series, axis=-1, keepdims=True) > 0
+    return np.asarray(moves * centred / (centred.std(axis=-1, keepdims=True) + 1e-30))
+
+
+def skew_of(series: Array) -> Array:
+    """Return the skewness of each series."""
+    z = standardised(series)
+    return np.asarray(np.mean(z * z * z, axis=-1))
+
+
+def _unskewed(scores: Array, skew: Array, ess: Array) -> Array:
+    """Return t scores after Hall's (1992) correction for skew, where that makes them smaller.
+
+    A run that misses a long tail has both a wrong mean and a small sd, so the plain score's far
+    tail is many times too heavy on that side.
+    """
+    bend = np.minimum(skew * scores / (3 * np.sqrt(ess)), 0.0)
+    # Past this bend the factor would grow again, and soon exceed 1.
+    bend = np.maximum(bend, -1.5)
+    return np.asarray(scores * (1 + bend + bend**2 / 3))

@@ -4,13 +4,18 @@ Each family is blind to the faults of those before it: spreads are centred, and 
 shapes are standardised. So a shift is never blamed on a spread.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc, ndtri, rel_entr
 
 from bayesridge._base.arrays import Array
-from bayesridge.verify.judge import SPREAD_SLACK, Chains, Family, Fault, Finding
+from bayesridge.verify.chains import Chains
+from bayesridge.verify.judge import SPREAD_SLACK, Family, Fault, Finding, Series, Sight, for_each
+from bayesridge.verify.pairs import for_pairs, mean_products, pairs_of
+from bayesridge.verify.quantities import moments_of
 
 LEVELS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
 OVERALL_MEAN = "the overall mean"
@@ -18,7 +23,7 @@ _NEARLY_1 = 1 - 1e-12
 
 
 class NormalScores:
-    """Values (k, chain, draw) that are N(0, ``correlation``) if the draws are right.
+    """Values (k, all draws) that are N(0, mix mix') if the draws are right, or else N(0, I).
 
     If they transform some quantities, ``sizes`` has their errors in the mean and ratios of sds.
     """
@@ -27,98 +32,125 @@ class NormalScores:
         self,
         z: Array,
         names: Sequence[str],
-        correlation: Array,
         chains: Chains,
+        mix: Array | None = None,
         sizes: tuple[Array, Array] | None = None,
     ) -> None:
-        self._z, self._names, self._correlation, self._chains = z, names, correlation, chains
-        self._mean, self._variance = z.mean(axis=(1, 2)), z.var(axis=(1, 2))
-        self._shifts: Array = sizes[0] if sizes else self._mean
-        self._ratios: Array = sizes[1] if sizes else np.sqrt(self._variance)
-        self._centred = z - self._mean[:, None, None]
-        self._standard = self._centred / np.sqrt(self._variance + 1e-300)[:, None, None]
-        self.mean_ess, self.spread_ess = chains.ess(z), chains.ess(self._centred**2)
+        self._z, self._names, self._chains, self._mix = z, names, chains, mix
+        self._mean, self._sd = moments_of(z)
+        self._shifts, self._ratios = sizes or (self._mean, self._sd)
 
-    def families(self, joint: bool = False) -> list[Family]:
-        """Return the means, which get half of the level, then the other kinds of series.
+    @cached_property
+    def mean_ess(self) -> Array:
+        return self._each(self._chains.ess, self._z.__getitem__)
 
-        The ``joint`` test of all the means needs scores that are independent.
-        """
-        others = [self._spreads, self.shapes]
+    @cached_property
+    def spread_ess(self) -> Array:
+        return self._each(self._chains.ess, self._squares)
+
+    def _each(self, statistic: Callable[[Array], Array], series: Series) -> Array:
+        return for_each(statistic, series, len(self._z), self._chains)
+
+    def _squares(self, index: Any) -> Array:
+        return np.asarray(np.square(self._z[index] - self._mean[index, None]))
+
+    def _standard(self, index: Any) -> Array:
+        centred = self._z[index] - self._mean[index, None]
+        return np.asarray(centred / (self._sd[index, None] + 1e-150))
+
+    def beyond_means(self, share: float) -> list[Family]:
+        """Return the other kinds of series, which divide ``share`` between them."""
+        kinds = [self._spreads, self.shapes]
         if len(self._z) > 1:
-            others += [self._correlations, *[self._joint_mean] * joint]
-        return [self._means(0.5), *(family(0.5 / len(others)) for family in others)]
+            kinds.append(self._correlations)
+            # The joint test of all the means needs scores that are independent.
+            if self._mix is None:
+                kinds.append(self._joint_mean)
+        return [family(share / len(kinds)) for family in kinds]
 
-    def moments(self) -> list[Family]:
-        """Return the means, spreads and correlations alone."""
-        return [
-            self._means(1),
-            self._spreads(1),
-            *([self._correlations(1)] if self._z[1:].size else []),
-        ]
+    def means(self, share: float, sighted: bool = True) -> Family:
+        """Return the scores themselves. They see a shift only if each is one quantity's own."""
 
-    def _means(self, share: float) -> Family:
         def describe(j: int) -> Fault:
             return Fault(f"the mean of {self._names[j]}", shift_in_words(self._shifts[j]), (j,))
 
-        return Family(share, self._mean, self.mean_ess, self._z.__getitem__, describe)
+        ess, series = self.mean_ess, self._z.__getitem__
+        sight = Sight(ess=ess, dof=self._chains.dof(self._z, ess)) if sighted else None
+        return Family(share, self._mean, ess, series, describe, sight=sight)
 
     def _joint_mean(self, share: float) -> Family:
         """Return the length of the mean, which shows a shift that is thinly spread."""
         length, k = float(np.linalg.norm(self._mean)), len(self._z)
         # A slow direction draws the error towards itself, and so sets the size of this series.
-        along = np.tensordot(self._mean / (length or 1.0), self._z, 1)
-        ess = np.minimum(self._chains.ess(along[None]), self.mean_ess.mean())
+        along = (self._mean / (length or 1.0) @ self._z)[None]
+        ess = np.minimum(self._chains.ess(along), 1 / np.mean(1 / self.mean_ess))
         ratio = ess * length**2 / k
         tail = fdtrc(k, self._chains.dof(along, ess), ratio)
         score = -ndtri(np.clip(np.nan_to_num(tail, nan=1.0), 1e-30, 0.5))
-        fault = Fault(OVERALL_MEAN, f"it is {length:.3g} posterior sd away", ())
+        fault = Fault(OVERALL_MEAN, f"it is {length:.3g} posterior sd away")
         return Family(share, score / np.sqrt(ess), ess, lambda _: along, lambda _: fault)
 
     def _spreads(self, share: float) -> Family:
-        k, squares = len(self._z), self._centred**2
+        k = len(self._z)
         # Centring takes away the variance of the mean.
-        variance, ess, dof = self._variance + 1 / self.mean_ess, self.spread_ess, np.ones(k)
+        variance, ess, dof = self._sd**2 + 1 / self.mean_ess, self.spread_ess, np.ones(k)
+        overall = self._each(lambda part: part.sum(axis=0)[None], self._squares).sum(axis=0) / k
         if k > 1:
-            squares = np.concatenate([squares, squares.mean(axis=0, keepdims=True)])
             variance = np.append(variance, variance.mean())
-            ess = np.append(ess, self._chains.ess(squares[k]))
-            dof = np.append(dof, k**2 / np.square(self._correlation).sum())
+            ess = np.append(ess, self._chains.ess(overall))
+            dof = np.append(dof, k**2 / self._squared_correlations)
+
+        def series(index: Array) -> Array:
+            return np.where(index[:, None] == k, overall, self._squares(index % k))
 
         def describe(j: int) -> Fault:
-            ratio = self._ratios[j] if j < k else np.sqrt(np.square(self._ratios).mean())
-            size = f"its sd is {ratio:.3g} times the right one"
             if j == k:
-                return Fault("the overall spread", size, ())
-            return Fault(f"the spread of {self._names[j]}", size, (j,))
+                return Fault("the overall spread", overall_ratio_in_words(self._ratios))
+            return Fault(f"the spread of {self._names[j]}", ratio_in_words(self._ratios[j]), (j,))
 
         errors, slack = _spread_error(variance, dof), SPREAD_SLACK * np.sqrt(dof)
-        return Family(share, errors, ess, squares.__getitem__, describe, slack)
+        return Family(share, errors, ess, series, describe, slack=slack)
+
+    @cached_property
+    def _squared_correlations(self) -> float:
+        """The sum of the squares of the right correlation matrix."""
+        if self._mix is None:
+            return len(self._z)
+        return float(np.square(self._mix @ self._mix.T).sum())
 
     def _correlations(self, share: float) -> Family:
-        z, (first, second) = self._standard, np.triu_indices(len(self._z), 1)
-        flat = z.reshape(len(z), -1)
-        found, exact = (
-            np.clip(matrix[first, second], -_NEARLY_1, _NEARLY_1)
-            for matrix in (flat @ flat.T / flat.shape[1], self._correlation)
-        )
+        k, mix = len(self._z), self._mix
+        first, second = pairs_of(k)
 
-        def series(pair: int) -> Array:
-            a, b = z[first[pair]], z[second[pair]]
-            return np.asarray(a * b - found[pair] * (a**2 + b**2) / 2)
+        def correlations(run: slice) -> Array:
+            z = self._standard(run)
+            return mean_products(z, z)
+
+        found = for_pairs(k, correlations).clip(-_NEARLY_1, _NEARLY_1)
+        right = np.zeros(len(found))
+        if mix is not None:
+            right = for_pairs(k, lambda run: mix[run] @ mix[run].T).clip(-_NEARLY_1, _NEARLY_1)
+
+        def series(pairs: Array) -> Array:
+            a, b = self._standard(first[pairs]), self._standard(second[pairs])
+            return np.asarray(a * b - found[pairs, None] * (a**2 + b**2) / 2)
 
         def describe(pair: int) -> Fault:
             i, j = first[pair], second[pair]
-            size = f"it is {found[pair]:.3g} instead of {round(exact[pair], 6) + 0:.3g}"
+            size = f"it is {correlations_in_words(found[pair], right[pair])}"
             return Fault(f"the correlation of {self._names[i]} and {self._names[j]}", size, (i, j))
 
         ess = np.maximum(self.spread_ess[first], self.spread_ess[second])
-        return Family(share, np.arctanh(found) - np.arctanh(exact), ess, series, describe)
+        return Family(share, np.arctanh(found) - np.arctanh(right), ess, series, describe)
 
     def shapes(self, share: float) -> Family:
         """Return the shares of the draws below seven quantiles, for each score."""
-        z, cuts = self._standard, ndtri(LEVELS)
-        below = np.stack([(z <= cut).mean(axis=(1, 2)) for cut in cuts], axis=-1)
+        cuts = ndtri(LEVELS)
+
+        def shares_below(z: Array) -> Array:
+            return np.stack([(z <= cut).mean(axis=-1) for cut in cuts], axis=-1)
+
+        below = self._each(shares_below, self._standard)
         # A tail that is seldom visited hides its own autocorrelation, so the squares cap its size.
         ess = np.repeat(self.spread_ess, len(cuts))
         # The signed root of a binomial deviance, with half a visit for continuity.
@@ -127,10 +159,10 @@ class NormalScores:
         deviance = 2 * (rel_entr(near, LEVELS) + rel_entr(1 - near, 1 - LEVELS))
         errors = np.sign(gap) * np.sqrt(np.abs(deviance))
 
-        def series(index: int) -> Array:
-            j, level = divmod(index, len(cuts))
-            visited = 0 < below[j, level] < 1
-            return np.asarray(z[j] <= cuts[level] if visited else z[j] ** 2, dtype=float)
+        def series(index: Array) -> Array:
+            j, level = np.divmod(index, len(cuts))
+            z, visited = self._standard(j), (below[j, level] > 0) & (below[j, level] < 1)
+            return np.where(visited[:, None], z <= cuts[level, None], z**2)
 
         def describe(index: int) -> Fault:
             j, level = divmod(index, len(cuts))
@@ -148,21 +180,43 @@ class NormalScores:
         By Jensen's inequality an average of right draws obeys Chernoff's bound for one draw,
         however they depend on each other. So exp(-surprise) bounds this finding's p-value.
         """
-        k, means = len(self._z), self._z.mean(axis=-1)
+        k, z = len(self._z), self._z.reshape(-1, *self._chains.shape)
+        means = z.mean(axis=-1)
         j, chain = divmod(int(np.abs(means).argmax()), means.shape[1])
         size = f"in chain {chain} {shift_in_words(means[j, chain])}"
         fault = Fault(f"the mean of {self._names[j]}", size, (j,))
-        found = Finding(fault, float(means[j, chain]), 1.0, 0.0, 4 * means.size)
-        radii = np.square(self._z).mean(axis=(0, 2))
+        found = Finding(fault, float(means[j, chain]), ess=1.0, dof=0.0, tests=4 * means.size)
+        radii = np.einsum("kcd,kcd->c", z, z) / z[:, 0].size
         size = f"chain {radii.argmax()} lies {radii.max() ** 0.5:.3g} sd out, averaged over all"
-        dof = k / np.linalg.eigvalsh(self._correlation)[-1]
-        score = max(float(_spread_error(np.asarray(radii.max()), dof)), 0.0)
-        wide = Finding(Fault("the overall spread", size, ()), score, 1.0, 0.0, 2 * radii.size)
+        dof = k if self._mix is None else k / np.linalg.norm(self._mix, ord=2) ** 2
+        score = max(float(_spread_error(np.asarray(radii.max()), np.asarray(dof))), 0.0)
+        fault = Fault("the overall spread", size)
+        wide = Finding(fault, score, ess=1.0, dof=0.0, tests=2 * radii.size)
         return found if found.surprise > min(wide.surprise, 10) else wide
 
 
 def shift_in_words(error: float) -> str:
     return f"it is {abs(error):.3g} posterior sd too {'high' if error > 0 else 'low'}"
+
+
+def ratio_in_words(ratio: float, right: str = "the right one") -> str:
+    return f"its sd is {_near_1(ratio)} times {right}"
+
+
+def overall_ratio_in_words(ratios: Array, right: str = "the right ones") -> str:
+    average = np.sqrt(np.mean(np.square(ratios[np.isfinite(ratios)])))
+    return f"the sds are {_near_1(average)} times {right}, on average"
+
+
+def _near_1(ratio: float) -> str:
+    return f"{ratio:.4g}" if abs(ratio - 1) < 0.02 else f"{ratio:.3g}"
+
+
+def correlations_in_words(found: float, right: float) -> str:
+    """Return two correlations with the digits that show how far each is from 1 or -1."""
+    gap = max(1 - max(abs(found), abs(right)), 1e-12)
+    digits = max(3, 1 + int(np.ceil(-np.log10(gap))))
+    return f"{found:.{digits}f} instead of {round(right, digits) + 0:.{digits}f}"
 
 
 def _spread_error(variance: Array, dof: Array) -> Array:

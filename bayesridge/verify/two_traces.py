@@ -4,81 +4,139 @@ Each quantity is replaced by the normal score of its rank among both traces. Tha
 they agree, and it tames the heavy tails of scales.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 
 from bayesridge._base.arrays import Array
+from bayesridge._base.text import listed
 from bayesridge.errors import InputError
 from bayesridge.posterior import variables
-from bayesridge.verify.judge import SPREAD_SLACK, Chains, Family, Fault, Finding, clearest, examine
-from bayesridge.verify.normal_series import LEVELS, shift_in_words
+from bayesridge.verify.chains import Chains, blocks
+from bayesridge.verify.folds import Fold, Frame, can_whiten, folds_of
+from bayesridge.verify.health import health_of
+from bayesridge.verify.judge import (
+    SPREAD_SLACK,
+    Family,
+    Fault,
+    Finding,
+    Series,
+    Sight,
+    clearest,
+    examine,
+    for_each,
+    skew_of,
+    standardised,
+)
+from bayesridge.verify.normal_series import (
+    LEVELS,
+    correlations_in_words,
+    overall_ratio_in_words,
+    ratio_in_words,
+    shift_in_words,
+)
+from bayesridge.verify.pairs import for_pairs, mean_products, pairs_of
+from bayesridge.verify.quantities import (
+    Quantities,
+    chosen,
+    has_two_values,
+    is_constant,
+    moments_of,
+    normal_scores,
+)
 from bayesridge.verify.reference import GRID, Reference
 
 # A tail is compared only if each trace should visit it this many independent times.
 _FEWEST_VISITS = 20
+# Ranks cannot tell apart errors of more than this many sds.
+_SATURATED = 1.0
+# A draw counts as no more than this many sds out, so that no single one decides.
+_FAR = 4.0
 
 
 class _Pair(Chains):
-    """Two traces end to end, (..., 1, draws of both). A series' size is that of its difference."""
+    """Two traces end to end, (..., draws of both). A series' size is that of its difference."""
 
-    def __init__(self, first: Array, second: Array) -> None:
-        self.parts, self._shapes = (
-            (Chains(first), Chains(second)),
-            (first.shape[1:], second.shape[1:]),
-        )
+    def __init__(self, first: Chains, second: Chains) -> None:
+        self.parts, self.size = (first, second), first.size + second.size
 
     def split(self, series: Array) -> list[Array]:
-        parts = np.split(series[..., 0, :], [int(np.prod(self._shapes[0]))], axis=-1)
-        return [
-            part.reshape(part.shape[:-1] + shape)
-            for part, shape in zip(parts, self._shapes, strict=True)
-        ]
+        return np.split(series, [self.parts[0].size], axis=-1)
 
     def each(self, series: Array, change: Callable[[Array], Array]) -> Array:
-        """Return the series with ``change`` applied to each trace's (..., draws) apart."""
-        parts = [change(part.reshape(*part.shape[:-2], -1)) for part in self.split(series)]
-        return np.concatenate(parts, axis=-1)[..., None, :]
+        """Return the series with ``change`` applied to each trace apart."""
+        return np.concatenate([change(part) for part in self.split(series)], axis=-1)
 
-    def sizes(self, series: Array) -> list[Array]:
-        # Where only one trace moves, the other has no size of its own, and the first's must do.
-        found = [own.ess(part) for own, part in zip(self.parts, self.split(series), strict=True)]
-        still = [np.ptp(part, axis=(-2, -1)) == 0 for part in self.split(series)]
-        # A discrete quantity can make a series the same constant in both, which is sure agreement.
-        same = np.ptp(series, axis=(-2, -1)) == 0
-        other = [np.where(same, np.inf, size) for size in found[::-1]]
-        return [
-            np.where(still[j], np.minimum(other[j], np.prod(self._shapes[j]) / share), found[j])
-            for j, share in enumerate([np.where(same, 1, 10)] * 2)
-        ]
+    def error(self, series: Array) -> Array:
+        """Return the difference between the traces' means, over the larger of their sds."""
+        first, second = self.split(series)
+        sd = np.maximum(first.std(axis=-1), second.std(axis=-1))
+        return np.asarray((first.mean(axis=-1) - second.mean(axis=-1)) / (sd + 1e-12))
 
     def ess(self, series: Array) -> Array:
-        first, second = self.sizes(series)
-        return np.asarray(1 / (1 / first + 1 / second))
+        parts = self.split(series)
+        found = [own.ess(part) for own, part in zip(self.parts, parts, strict=True)]
+        # A discrete quantity can make a series the same constant in both, which is sure agreement.
+        same = np.ptp(series, axis=-1) == 0
+        variance = np.zeros(series.shape[:-1])
+        for own, part, size, other in zip(self.parts, parts, found, found[::-1], strict=True):
+            # A trace that stays still has no size of its own, and the other's must do.
+            borrowed = np.where(same, own.size, np.minimum(other, own.size / 10))
+            variance += 1 / np.where(np.ptp(part, axis=-1) == 0, borrowed, size)
+        return 1 / variance
 
     def dof(self, series: Array, ess: Array) -> Array:
         pairs = zip(self.parts, self.split(series), strict=True)
         return np.asarray(np.minimum(*(own.dof(part, ess) for own, part in pairs)))
 
-    def gap(self, series: Array) -> Array:
-        """Return the difference between the traces' means, over the larger of their sds."""
-        first, second = self.split(series)
-        sd = np.maximum(first.std(axis=(-2, -1)), second.std(axis=(-2, -1)))
-        return np.asarray((first.mean(axis=(-2, -1)) - second.mean(axis=(-2, -1))) / (sd + 1e-12))
-
 
 class TwoTraces(Reference):
-    """The variables that two traces share."""
+    """Draws beside ``other`` draws of the same quantities.
+
+    ``moments`` are the right means and sds, if they are known better than the other draws show.
+    """
 
     title = "the other draws"
-    caveat = " This cannot show a fault that both sets of draws share."
+    caveat = "This cannot show a fault that both sets of draws share."
+    rough = ""
     chains: _Pair
+    _right_sd, _right_sds = "that of the other draws", "those of the other draws"
 
-    def __init__(self, draws: Any, other: Any) -> None:
+    def __init__(
+        self,
+        draws: Quantities,
+        other: Quantities,
+        *,
+        moments: tuple[Array, Array] | None = None,
+        notes: Sequence[str] = (),
+        certain: Finding | None = None,
+    ) -> None:
+        self._draws, self._other, self._certain = draws, other, certain
+        self._errors = draws.errors(*(moments or moments_of(other.values)))
+        self.names, self.chains = draws.names, _Pair(draws.chains, other.chains)
+        self.varying = draws.varying & other.varying
+        self.runs = [health_of(draws), health_of(other)]
+        self.caveat = " ".join([self.caveat, *notes]).strip()
+        self._z = normal_scores(draws.values, other.values)
+
+    @classmethod
+    def of(
+        cls,
+        draws: Any,
+        other: Any,
+        var_names: Sequence[str] | None,
+        *,
+        notes: Sequence[str] = (),
+        certain: Finding | None = None,
+    ) -> Self:
+        """Return the comparison of the variables that two traces share."""
         (ours, our_stats), (theirs, their_stats) = variables.read(draws), variables.read(other)
-        if not (shared := [name for name in theirs if name in ours]):
+        shared = [name for name in theirs if name in ours]
+        if not shared:
             raise InputError(
                 f"The two traces share no variable: one has {list(ours)} and the other "
                 f"{list(theirs)}. Rename the variables of one."
@@ -86,158 +144,213 @@ class TwoTraces(Reference):
         like = {k: ours[k].like(k, theirs[k].values.shape[2:], theirs[k].labels) for k in shared}
         names, first = variables.flatten(like)
         second = variables.flatten({name: theirs[name] for name in shared})[1]
-        self.caveat += f" It covers {', '.join(shared)}." * (
-            len(shared) < max(len(ours), len(theirs))
-        )
-        if np.array_equal(first, second):
-            self.caveat = " They are the very same draws, so this shows nothing."
-        moves = self._set_aside_constants(names, first, second)
-        self.names, first, second = np.array(names)[moves].tolist(), first[moves], second[moves]
-        self._first, self._second, self.chains = first, second, _Pair(first, second)
-        for part, own, stats in zip(
-            (first, second), self.chains.parts, (our_stats, their_stats), strict=True
-        ):
-            self._note_mixing(part, own)
-            self._note_divergences(stats, part)
-        flat = [part.reshape(len(part), -1) for part in (first, second)]
-        self._z = _normal_ranks(np.concatenate(flat, axis=-1))
-        self._note_sizes(self._z, self.chains.ess(self._z), self.chains.ess(self._squares(self._z)))
+        asked = np.ones(len(names), bool) if var_names is None else chosen(names, var_names)
+        finite = variables.finite_entries(first) & variables.finite_entries(second)
+        if not (asked & finite).any():
+            raise InputError(
+                "Every shared variable holds a NaN or an infinity. Drop the draws that failed."
+            )
 
-    def _set_aside_constants(self, names: list[str], first: Array, second: Array) -> Array:
-        """Return which quantities move, and keep as a fault a constant that differs."""
-        reach = np.maximum(np.ptp(first, axis=(1, 2)), np.ptp(second, axis=(1, 2)))
-        # A correlation's diagonal, for one, is constant but for its rounding.
-        moves = reach > 1e-12 * np.abs(second[:, 0, 0])
-        if not moves.any():
-            raise InputError("No shared variable moves in either trace. Check the samplers.")
-        self._constant: Finding | None = None
-        for j in np.flatnonzero(~moves & ~np.isclose(first[:, 0, 0], second[:, 0, 0], 1e-5)):
+        notes = list(notes)
+        if var_names is None and len(shared) < max(len(ours), len(theirs)):
+            notes.append(f"It covers {listed(shared)}.")
+        if (asked & ~finite).any():
+            left_out = listed(np.array(names)[asked & ~finite])
+            notes.append(f"Left out, since some draws are not finite: {left_out}.")
+        if np.array_equal(first, second):
+            notes.append("They are the very same draws, so this shows nothing.")
+
+        kept = asked & finite
+        with np.errstate(invalid="ignore"):
+            constant = kept & is_constant(_flat(first)) & is_constant(_flat(second))
+        for j in np.flatnonzero(constant & ~np.isclose(first[:, 0, 0], second[:, 0, 0], 1e-5)):
             size = f"it is fixed at {first[j, 0, 0]:.6g} instead of {second[j, 0, 0]:.6g}"
-            self._constant = Finding(Fault(names[j], size, ()), np.inf, 1.0, 0.0, 1.0)
-        return np.asarray(moves)
+            certain = certain or Finding.certain(Fault(names[j], size))
+        kept &= ~constant
+        if not kept.any():
+            raise InputError("No shared variable moves in either trace. Check the samplers.")
+        if not kept.all():
+            names, first, second = np.array(names)[kept].tolist(), first[kept], second[kept]
+        return cls(
+            Quantities(names, _flat(first), Chains(first), our_stats),
+            Quantities(names, _flat(second), Chains(second), their_stats),
+            notes=notes,
+            certain=certain,
+        )
+
+    def _each(self, statistic: Callable[[Array], Array], series: Series) -> Array:
+        return for_each(statistic, series, len(self.names), self.chains)
 
     def _squares(self, z: Array) -> Array:
         return self.chains.each(z, lambda part: np.square(part - part.mean(-1, keepdims=True)))
 
+    @cached_property
+    def _mean_ess(self) -> Array:
+        return self._each(self.chains.ess, self._z.__getitem__)
+
+    @cached_property
+    def _spread_ess(self) -> Array:
+        return self._each(self.chains.ess, lambda j: self._squares(self._z[j]))
+
     def families(self, whitened: bool) -> list[Family]:
-        errors, ratios = self.errors()
+        found = [self._means(0.4), self._spreads(0.1), *self._shapes(0.1)]
+        # The smaller trace must give every fold a few draws.
+        if len(self.names) > 1 and min(part.distinct for part in self.chains.parts) >= 6:
+            found += [self._overall_spread(0.1), self._pairs(0.1)]
+            if whitened:
+                found += self._whitened(0.1)
+        return found
 
-        def mean(j: int) -> Fault:
-            return Fault(f"the mean of {self.names[j]}", shift_in_words(errors[j]), (j,))
+    def _means(self, share: float) -> Family:
+        def describe(j: int) -> Fault:
+            return Fault(f"the mean of {self.names[j]}", shift_in_words(self._errors[0][j]), (j,))
 
-        def spread(j: int) -> Fault:
-            size = f"its sd is {ratios[j]:.3g} times that of the other draws"
+        ess, series = self._mean_ess, self._z.__getitem__
+        family = Family.of(share, series, len(ess), self.chains, describe, most_ess=ess)
+        # A rare event's variance grows with its mean.
+        growth = np.abs(self._each(skew_of, series))
+        return replace(family, sight=Sight(ess, dof=self.chains.dof(self._z, ess), growth=growth))
+
+    def _spreads(self, share: float) -> Family:
+        def series(index: Any) -> Array:
+            squares = self._squares(self._z[index])
+            # A mean tells all about two values, whose squares would be nearly constant.
+            return np.where(self._many_valued[index, None], squares, 0.0)
+
+        def describe(j: int) -> Fault:
+            size = ratio_in_words(self._errors[1][j], self._right_sd)
             return Fault(f"the spread of {self.names[j]}", size, (j,))
 
-        squares = self._squares(self._z)
-        found = [
-            self._family(0.4, self._z, mean, self.mean_ess),
-            self._family(0.1, squares, spread, self.spread_ess, SPREAD_SLACK),
-            *self._shapes(0.1),
-        ]
-        if (k := len(self.names)) > 1:
-            size = f"the sds are {ratios.mean():.3g} times those of the other draws, on average"
-            total, fault = (
-                squares.mean(axis=0, keepdims=True),
-                Fault("the overall spread", size, ()),
-            )
-            slack = 2 * total.mean() / total.std()
-            found += [self._family(0.1, total, lambda _: fault, None, slack), self._pairs(0.1)]
-        return found + (self._whitened(0.1) if whitened and k > 1 else [])
+        ess = self._spread_ess
+        return Family.of(
+            share, series, len(ess), self.chains, describe, most_ess=ess, slack=SPREAD_SLACK
+        )
 
-    def _family(
-        self,
-        share: float,
-        series: Array,
-        describe: Callable[[int], Fault],
-        ess: Array | None = None,
-        slack: float = 1.0,
-    ) -> Family:
-        ess = self.chains.ess(series) if ess is None else ess
-        return Family(share, self.chains.gap(series), ess, series.__getitem__, describe, slack)
+    @cached_property
+    def _many_valued(self) -> Array:
+        return ~self._each(has_two_values, self._z.__getitem__)
 
     def _shapes(self, share: float) -> list[Family]:
-        levels = LEVELS[
-            np.minimum(LEVELS, 1 - LEVELS) * self.spread_ess.min() >= _FEWEST_VISITS / 2
-        ]
+        least_ess = self._spread_ess[self.varying].min(initial=self.chains.size)
+        levels = LEVELS[np.minimum(LEVELS, 1 - LEVELS) * least_ess >= _FEWEST_VISITS / 2]
 
         def at(level: float) -> Family:
-            below = 1.0 * (self._z <= ndtri(level))
+            def below(index: Any) -> Array:
+                return np.asarray(self._z[index] <= ndtri(level))
 
             def describe(j: int) -> Fault:
-                ours, theirs = (part.mean() for part in self.chains.split(below[j]))
-                size = (
-                    f"{ours:.1%} of the draws lie below a point that has {theirs:.1%} of the others"
-                )
+                ours, theirs = (part.mean() for part in self.chains.split(below(j)))
+                size = f"{ours:.1%} of the draws lie below a point that should have {theirs:.1%}"
                 return Fault(f"the shape of {self.names[j]}", size, (j,))
 
-            return self._family(share / len(levels), below, describe, self.spread_ess)
+            ess = self._spread_ess
+            return Family.of(
+                share / len(levels), below, len(ess), self.chains, describe, most_ess=ess
+            )
 
         return [at(level) for level in levels]
 
+    def _overall_spread(self, share: float) -> Family:
+        """Return the mean square of all quantities.
+
+        Ranks and centring are each biased by about 1 / ESS, which adds up over many quantities. So
+        this takes the plain values, in units that are learnt from other draws.
+        """
+        total, folds = np.zeros((1, self.chains.size)), self._folds
+        for block in blocks(len(self.names), self.chains.size):
+            points = np.hstack([self._draws.values[block], self._other.values[block]]).T
+            for tested, teacher in folds:
+                z = Frame.of(points[teacher], dense=False).standardise(points[tested])
+                total[0, tested] += np.minimum(z**2, _FAR**2).sum(axis=-1)
+        fault = Fault(
+            "the overall spread", overall_ratio_in_words(self._errors[1], self._right_sds)
+        )
+        slack = 2 * total.mean() / (total.std() + 1e-12)
+        return Family.of(share, total.__getitem__, 1, self.chains, lambda _: fault, slack=slack)
+
+    @property
+    def _folds(self) -> list[Fold]:
+        return folds_of(*(part.kinds for part in self.chains.parts))
+
     def _pairs(self, share: float) -> Family:
-        z = self.chains.each(self._z, _standardised)
-        first, second = np.triu_indices(len(z), 1)
-        flat = [part.reshape(len(z), -1) for part in self.chains.split(z)]
-        ours, theirs = ((part @ part.T / part.shape[1])[first, second] for part in flat)
-        squares = [(part**2 @ part.T**2 / part.shape[1])[first, second] for part in flat]
-        sd = np.sqrt(np.maximum(np.maximum(squares[0] - ours**2, squares[1] - theirs**2), 1e-12))
+        k = len(self.names)
+        first, second = pairs_of(k)
+
+        def standard(index: Any) -> Array:
+            return self.chains.each(self._z[index].astype(float), standardised)
+
+        def errors(run: slice) -> Array:
+            parts = self.chains.split(standard(run))
+            ours, theirs = (mean_products(z, z) for z in parts)
+            squares = [mean_products(square, square) for square in map(np.square, parts)]
+            variance = np.maximum(squares[0] - ours**2, squares[1] - theirs**2)
+            # Products of rare events are too seldom seen to show their own variance.
+            return np.asarray((ours - theirs) / np.sqrt(np.maximum(variance, 1.0)))
+
+        def series(pairs: Any) -> Array:
+            return np.asarray(standard(first[pairs]) * standard(second[pairs]))
 
         def describe(pair: int) -> Fault:
             i, j = first[pair], second[pair]
-            size = f"in ranks it is {ours[pair]:.3g} instead of {theirs[pair]:.3g}"
+            ours, theirs = (part.mean() for part in self.chains.split(series(pair)))
+            size = f"in ranks it is {correlations_in_words(ours, theirs)}"
             return Fault(f"the correlation of {self.names[i]} and {self.names[j]}", size, (i, j))
 
-        ess = np.maximum(self.spread_ess[first], self.spread_ess[second])
-        return Family(
-            share, (ours - theirs) / sd, ess, lambda p: z[first[p]] * z[second[p]], describe
-        )
+        found = np.where(self.varying[first] & self.varying[second], for_pairs(k, errors), 0.0)
+        ess = np.maximum(self._spread_ess[first], self._spread_ess[second])
+        return Family(share, found, ess, series, describe)
 
     def _whitened(self, share: float) -> list[Family]:
         """Return what shows only in a thin direction of the posterior."""
-        flat = self._z[:, 0]
-        # The ridge lets a quantity be a function of the others.
-        root = np.linalg.cholesky(np.corrcoef(flat) + 1e-6 * np.eye(len(flat)))
-        z = _normal_ranks(np.linalg.solve(root, flat))
+        smooth = np.flatnonzero(self.varying & self._many_valued)
+        teachers = min(len(fold.teacher) for fold in self._folds)
+        if len(smooth) < 2 or not can_whiten(teachers, len(smooth)):
+            return []
+        points = self._z[smooth].T.astype(float)
+        white = np.empty_like(points)
+        for tested, teacher in self._folds:
+            # The ridge lets a quantity be a function of the others.
+            white[tested] = Frame.of(points[teacher], dense=True, ridge=1e-6).whiten(points[tested])
+        # Ranks would tell the folds apart wherever a quantity has ties.
+        z = white.T.clip(-_FAR, _FAR)
 
-        def describe(what: str) -> Callable[[int], Fault]:
-            size = "it differs from that of the other draws"
-            return lambda j: Fault(
-                f"the {what} of {self.names[j]} given those before it", size, (j,)
-            )
+        def family(what: str, series: Series) -> Family:
+            def describe(j: int) -> Fault:
+                label = f"the {what} of {self.names[smooth[j]]} given those before it"
+                return Fault(label, f"it differs from {self._right_sd}", (smooth[j],))
 
-        return [
-            self._family(share, z, describe("mean")),
-            self._family(share, self._squares(z), describe("spread")),
-        ]
+            return Family.of(share, series, len(z), self.chains, describe)
+
+        return [family("mean", z.__getitem__), family("spread", lambda j: self._squares(z[j]))]
 
     def named(self, decisive: Finding, level: float) -> Finding:
-        return clearest(examine(self.families(whitened=False), self.chains), level) or decisive
+        families = self.families(whitened=False)
+        found = clearest(examine(families, self.chains), level)
+        if found is None:
+            return decisive
+        means, distances = families[0], np.where(self.varying, np.abs(self._errors[0]), 0.0)
+        j = int(distances.argmax())
+        if distances[j] > _SATURATED:
+            score = means.errors[j] * np.sqrt(means.most_ess[j])
+            return found._replace(fault=means.describe(j), score=float(score))
+        return found
+
+    def sizes(self, agreed: bool) -> Self:
+        return self
 
     def errors(self) -> tuple[Array, Array]:
-        ours, theirs = self._first, self._second
-        sd = theirs.std(axis=(1, 2))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return (ours.mean(axis=(1, 2)) - theirs.mean(axis=(1, 2))) / sd, ours.std(
-                axis=(1, 2)
-            ) / sd
+        return self._errors
 
     def differences(self, quantity: int) -> tuple[Array, Array]:
-        below = 1.0 * (self._z[quantity] <= ndtri(GRID)[:, None, None])
-        ours, theirs = (part.mean(axis=(1, 2)) for part in self.chains.split(below))
-        return ours - theirs, np.sqrt(below.var(axis=(1, 2)) / self.chains.ess(below))
+        below = 1.0 * (self._z[quantity] <= ndtri(GRID)[:, None])
+        ours, theirs = (part.mean(axis=-1) for part in self.chains.split(below))
+        return ours - theirs, np.sqrt(below.var(axis=-1) / self.chains.ess(below))
 
     def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
-        return self._constant and (self._constant, self._constant)
+        if self._certain is None:
+            return None
+        return self._certain, self._certain
 
 
-def _normal_ranks(values: Array) -> Array:
-    """Return the normal scores (k, 1, draws) of the ranks of values (k, draws)."""
-    from scipy.stats import rankdata
-
-    return np.asarray(ndtri((rankdata(values, axis=-1) - 0.5) / values.shape[-1])[:, None, :])
-
-
-def _standardised(values: Array) -> Array:
-    centred = values - values.mean(axis=-1, keepdims=True)
-    return np.asarray(centred / (centred.std(axis=-1, keepdims=True) + 1e-12))
+def _flat(draws: Array) -> Array:
+    return draws.reshape(len(draws), -1)

@@ -83,14 +83,14 @@ def _sampled(result: Comparison) -> dict[str, tuple[Scores, Diagnosis]]:
 
 
 def _differences(verdicts: dict[str, Agreement], exact: bool) -> Table:
-    tables = [found.table for found in verdicts.values()]
+    tables = [found.table[["mean_error", "sd_ratio"]] for found in verdicts.values()]
     header = [name for label in verdicts for name in (f"{label} mean", "sd")]
     rows = [
         [name, *(cell for table in tables for cell in _difference(*table.loc[name]))]
         for name in dict.fromkeys(name for table in tables for name in table.index)
     ]
     note = "Each mean's error, in exact sds, and each sd over the exact one."
-    note += " These are estimates, from the gradient of the model's density." * (not exact)
+    note += " These are estimates, from the model's density." * (not exact)
     return Table("Differences from the exact posterior", ["", *header], rows, note)
 
 

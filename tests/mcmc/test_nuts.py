@@ -291,3 +291,15 @@ def test_ctrl_c_stops_pymcs_sampler_at_once(step, data, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         br.NUTS(KNOWN, sampler="pymc", tune=20, draws=20, rng=0).fit(*data)
     assert len(steps) <= step + 1
+
+
+def test_a_model_that_differs_in_its_labels_alone_keeps_them():
+    pm = backend.import_pymc()
+    for heat in ({"Oslo": 5.0, "Rome": 20.0}, {"Rome": 20.0, "Oslo": 5.0}):
+        with pm.Model(coords={"city": list(heat)}) as model:
+            y = pm.Data("y", np.array(list(heat.values())), dims="city")
+            pm.Normal("seen", pm.Normal("mu", 0, 100, dims="city"), 1, observed=y, dims="city")
+        trace = br.NUTS(model, sampler="nutpie", chains=1, rng=0).sample()
+        means = trace["posterior"]["mu"].mean(["chain", "draw"]).to_series()
+        # The 1,000 draws are worth more than 400.
+        assert means.to_dict() == pytest.approx(heat, abs=4 / 400**0.5)

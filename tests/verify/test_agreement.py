@@ -286,7 +286,8 @@ def test_with_unknown_noise_the_table_and_the_words_are_about_the_plain_quantiti
     sds = np.r_[exact.sd, (variance.mean() - mean**2) ** 0.5]
     values = np.dstack([coef, noise_sd]).reshape(-1, 3)
     errors = (values.mean(axis=0) - np.r_[exact.mean, mean]) / sds
-    np.testing.assert_allclose(found.table, np.c_[errors, values.std(axis=0) / sds], rtol=1e-6)
+    sizes = found.table[["mean_error", "sd_ratio"]]
+    np.testing.assert_allclose(sizes, np.c_[errors, values.std(axis=0) / sds], rtol=1e-6)
     assert ("noise_sd" in found.worst) == (noisier > 1)
     gap = found._gaps["x0"]
     cuts = stats.t.ppf(gap[0], exact.dof, exact.mean[0], exact.scale[0])

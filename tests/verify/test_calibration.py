@@ -4,7 +4,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import bayesridge as br
 from bayesridge.mcmc import backend
@@ -161,3 +161,55 @@ def test_the_short_way_from_nutpie_gives_the_ranks_of_its_arviz_data(monkeypatch
     short = br.calibrate(funnel, 12, br.NUTS(funnel, **settings))
     assert short.ranks.equals(long.ranks)
     assert short.divergent == long.divergent > 0
+
+
+def test_a_chain_that_swings_from_side_to_side_is_thinned_by_its_squares():
+    pm = import_pymc()
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu"), 1, observed=np.zeros(4))
+
+    def antithetic(copy, seed):
+        news = np.random.default_rng(seed).normal(size=(1, 1000))
+        news[:, 1:] *= np.sqrt(1 - 0.99**2)
+        mean = copy.rvs_to_values[copy["y"]].get_value().sum() / 5
+        return {"mu": mean + signal.lfilter([1], [1, 0.99], news) / 5**0.5}
+
+    found = br.calibrate(model, 400, antithetic)
+    assert found, found
+
+
+@pytest.mark.parametrize("use", ["predictor", "shape"])
+def test_a_container_that_is_observed_cannot_be_a_predictor_too(use):
+    pm = import_pymc()
+    with pm.Model() as model:
+        data = pm.Data("data", np.ones(3))
+        pm.Normal("first", 0, 1, observed=data, shape=data.shape)
+        mean = data if use == "predictor" else pm.math.zeros_like(data)
+        pm.Normal("second", mean, 1, observed=np.zeros(3))
+        pm.Normal("free")
+
+    def prior(copy, seed):
+        return {"free": np.random.default_rng(seed).normal(size=(1, 100))}
+
+    if use == "shape":
+        assert br.calibrate(model, 40, prior)
+    else:
+        with pytest.raises(br.InputError, match="first observes the container 'data'"):
+            br.calibrate(model, 40, prior)
+
+
+def test_imputed_cells_are_parameters_like_any_other():
+    pm, cov = import_pymc(), np.array([[1, 0.8], [0.8, 1]])
+    with pm.Model() as model, pytest.warns(pm.exceptions.ImputationWarning):
+        pm.MvNormal("y", np.zeros(2), cov, observed=np.array([[0.1, np.nan], [np.nan, 1.0]]))
+
+    def conditional(slope):
+        def method(copy, seed):
+            seen = copy.rvs_to_values[copy["y_observed"]].get_value()
+            drawn = np.random.default_rng(seed).normal(slope * seen, 0.6, (1, 100, 2))
+            return {"y_unobserved": drawn}
+
+        return method
+
+    assert br.calibrate(model, 100, conditional(0.8))
+    assert br.calibrate(model, 100, conditional(0.0)).verdict == "disagree"

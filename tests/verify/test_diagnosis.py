@@ -98,3 +98,32 @@ def test_a_chain_that_moves_once_is_worth_two_draws():
     for draws in (br.from_draws(coef), {"w": coef}):
         assert br.diagnose(draws).ess_bulk <= 2
         assert not br.diagnose(draws).ok
+
+
+def test_the_divergences_of_several_steps_are_counted(coef):
+    flags = np.zeros((4, 1000, 2), bool)
+    flags[:, ::10, 0] = flags[:, ::20, 1] = True
+    trace = {
+        "posterior": xr.Dataset({"v": (SAMPLED, coef[..., 0])}),
+        "sample_stats": xr.Dataset({"diverging": ((*SAMPLED, "step"), flags)}),
+    }
+    found = br.diagnose(trace)
+    assert (found.ok, found.divergences) == (False, 400)
+
+
+def test_a_generated_quantity_with_a_nan_is_left_out_by_name(coef, rng, tmp_path):
+    paths = [tmp_path / f"{number}.csv" for number in range(4)]
+    for path, (a, b) in zip(paths, coef.mT, strict=True):
+        total = np.where(np.arange(1000) == 7, np.nan, a + b)
+        rows = np.c_[-np.ones(1000), np.zeros(1000), a, b, total]
+        header = "# method = sample\n#   num_samples = 1000\n#   thin = 1\n"
+        header += "lp__,divergent__,beta.1,beta.2,total"
+        np.savetxt(path, rows, "%.6g", ",", header=header, footer="# Elapsed Time: 1", comments="")
+    results = [
+        br.diagnose(br.from_draws(paths, coef="beta")),
+        br.diagnose({"beta": coef, "total": np.where(coef[..., 0] > 3, np.inf, 0.0)}),
+        br.agreement(paths[:2], paths[2:]),
+    ]
+    for found in results:
+        assert found, found
+        assert "Left out, since some draws are not finite: total." in found.message

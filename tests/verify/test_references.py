@@ -174,10 +174,6 @@ def test_draws_that_a_model_cannot_judge_are_refused(model, rng):
         br.agreement({"rate": draws["rate"]}, model)
     with pytest.raises(br.InputError, match="outside its support"):
         br.agreement(draws | {"rate": np.log(draws["rate"])}, model)
-    with pm.Model() as discrete:
-        pm.Normal("y", pm.Poisson("count", 3), observed=1.0)
-    with pytest.raises(br.InputError, match=r"discrete.*calibrate"):
-        br.agreement({"count": rng.poisson(3, SIZE)}, discrete)
     with pytest.raises(br.InputError, match="share no variable"):
         br.agreement(draws, named(gaussian(rng)))
 
@@ -256,8 +252,8 @@ def test_no_tolerance_is_granted_to_draws_of_another_shape(rng):
     gaussian, right = rng.normal(0, 1.26, (4, 5000, 1)), rng.standard_t(3, (4, 5000, 1))
     for reference in (target, right):
         assert not br.agreement(gaussian, reference, tolerance=0.1)
-    with pytest.warns(br.BayesRidgeWarning, match="another shape"):
-        _ = br.agreement(gaussian, target).table
+    # The sd of a Student-t of 3 degrees of freedom has no standard error, so this is one-sided.
+    assert br.agreement(gaussian, target).table["sd_ratio"].item() < 0.9
     assert br.agreement(1.03 * right, target, tolerance=0.1)
 
 

@@ -1,0 +1,291 @@
+"""A PyMC model or a `Target`, and draws of it, as one problem."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesridge._arviz.containers import is_from_bambi
+from bayesridge._base import checks
+from bayesridge._base.arrays import Array
+from bayesridge._base.text import listed, show
+from bayesridge.errors import InputError
+from bayesridge.mcmc.graphs import labels_in, layout_of
+from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
+from bayesridge.mcmc.user_model import AS_SAMPLED
+from bayesridge.posterior import variables
+from bayesridge.posterior.draws import Draws, variables_of
+from bayesridge.posterior.target import Target, check_gradient
+from bayesridge.posterior.variables import Layout, Variable
+from bayesridge.verify.chains import Chains
+from bayesridge.verify.density.space import Space
+from bayesridge.verify.judge import Fault, Finding
+from bayesridge.verify.quantities import Quantities, chosen, is_constant
+
+_FEWEST_DRAWS = 12
+# A Target has no variables, so its coordinates are checked for smoothness in this many groups.
+_GROUPS = 32
+_CHECKED_DRAWS = 1000
+_BAMBI = (
+    "The draws do not fit this density, but by default Bambi centres the predictors in its PyMC "
+    "model, and moves the trace's Intercept back. Give it center_predictors=False. If you did, "
+    "pass the draws as a dict of arrays to have them judged."
+)
+
+
+class Problem(NamedTuple):
+    """A density, the draws as its ``points`` (all draws, p), and the quantities asked about.
+
+    ``mismatch`` is the fault of a derived variable that is stored wrongly.
+    """
+
+    space: Space
+    points: Array
+    values: Quantities
+    narrowed: bool
+    mismatch: Finding | None = None
+    excuse: str = ""
+
+
+def of_target(samples: Any, target: Target, var_names: Sequence[str] | None) -> Problem:
+    """Return unconstrained draws beside a density that the user wrote."""
+    names, draws, stats = _in_order_of(target, samples)
+    points = np.ascontiguousarray(draws.reshape(len(draws), -1).T)
+    checks.numbers("The draws", points)
+    size = len(names)
+    chains = _chains(draws, names, whole=np.zeros(size, bool))
+    check_gradient(target, points)
+    asked = np.ones(size, bool) if var_names is None else chosen(names, var_names)
+
+    def restore(points: Array) -> Array:
+        return (points if asked.all() else points[:, asked]).T
+
+    def value(point: Array) -> Any:
+        return target.log_prob(point.copy())
+
+    def value_and_slope(point: Array) -> tuple[Any, Any]:
+        return value(point), 0.0 if target.grad is None else target.grad(point.copy())
+
+    space = Space(
+        value=value,
+        value_and_slope=value_and_slope,
+        restore=restore,
+        prior_draws=lambda count, rng: np.full((count, size), np.nan),
+        names=names,
+        blocks=np.array_split(np.arange(size), min(size, _GROUPS)),
+        whole=np.zeros(size, bool),
+        has_slope=np.full(size, target.grad is not None),
+        lower=np.full(size, -np.inf),
+        upper=np.full(size, np.inf),
+        own=np.flatnonzero(asked),
+    )
+    values = Quantities(np.array(names)[asked].tolist(), restore(points), chains, stats)
+    return Problem(space, points, values, narrowed=not asked.all())
+
+
+def _in_order_of(target: Target, samples: Any) -> tuple[list[str], Array, dict[str, Array]]:
+    if isinstance(samples, Draws) and len(variables_of(samples)) > 1:
+        raise InputError(
+            "A Target takes the sampler's own array. Compare these draws with the exact fit."
+        )
+    given, stats = variables.read(samples)
+    if list(given) == ["w"] and target.names is not None:
+        given["w"] = given["w"].like("samples", (len(target.names),), (target.names,))
+    elif list(given) == ["w"] and given["w"].values.ndim != 3:
+        raise InputError(
+            "The draws must have shape (chain, draw, p). For one chain pass samples[None]."
+        )
+    names, draws = variables.flatten(given)
+    if len(given) > 1:
+        if target.names is None or sorted(names) != sorted(target.names):
+            raise InputError(
+                f"The draws have {names}. Give the Target those names, in the order of its "
+                "vector, or pass one array (chain, draw, p)."
+            )
+        places = {name: place for place, name in enumerate(names)}
+        draws = draws[[places[name] for name in target.names]]
+    return list(target.names or (f"theta[{j}]" for j in range(len(draws)))), draws, stats
+
+
+def _chains(draws: Array, names: Sequence[str], whole: Array) -> Chains:
+    """Return the layout of draws (p, chain, draw), if they move enough to be tested."""
+    chains = Chains(draws)
+    if chains.distinct < _FEWEST_DRAWS:
+        raise InputError(
+            f"Only {chains.distinct} draws are distinct, which is too few to test. Take more "
+            "draws, and check that the chains move."
+        )
+    frozen = ~whole & (np.ptp(draws, axis=(1, 2)) == 0)
+    if frozen.any():
+        raise InputError(
+            f"The draws of {listed(np.array(names)[frozen])} never move, so they cannot be right. "
+            "Check that the sampler updates every parameter."
+        )
+    return chains
+
+
+@contextmanager
+def of_model(trace: Any, model: Any, var_names: Sequence[str] | None) -> Iterator[Problem]:
+    """Yield a trace beside the density of a PyMC model."""
+    with unconstrained(model, discrete=True) as density:
+        (given, stats), layout = variables.read(trace), layout_of(model)
+        if isinstance(trace, Draws):
+            given |= _as_in_model(given["w"], trace.names, layout)
+            given |= {k: given[k + AS_SAMPLED] for k in layout if k + AS_SAMPLED in given}
+        _refuse_derived_alone(model, given, layout)
+        parameters = variables.matched(given, layout)
+        drawn = density.transformed({name: own.values for name, own in parameters.items()})
+        points = stated = drawn.reshape(-1, drawn.shape[-1])
+        limits = density.limits(stated)
+        if density.whole.any():
+            # Nothing can be computed at an index that is out of its range.
+            points = stated.clip(*limits)
+        density.check_repeatable(points[0])
+
+        shapes = {name: np.shape(value) for name, value in density.restore(points[0]).items()}
+        known = {
+            name: (shape, labels_in(model, name, len(shape))) for name, shape in shapes.items()
+        }
+        # The trace's labels stand in where the model has none.
+        known |= {name: (layout[name][0], own.labels) for name, own in parameters.items()}
+        wanted = list(layout)
+        if var_names is not None:
+            wanted = [name for name in known if any(_names_it(name, own) for own in var_names)]
+            chosen(variables.names_of(known), var_names)
+        space, names = _space(density, known, wanted, var_names, points, limits)
+        chains = _chains(np.moveaxis(drawn, -1, 0), space.names, space.whole)
+
+        derived = {name: known[name] for name in known if name not in layout}
+        if var_names is not None:
+            derived = {name: derived[name] for name in derived if name in wanted}
+        yield Problem(
+            space=space,
+            points=stated,
+            values=Quantities(names, space.restore(points), chains, stats),
+            narrowed=not set(variables.names_of({k: known[k] for k in layout})) <= set(names),
+            mismatch=_mismatch(density, given, derived, points),
+            excuse=_BAMBI if "Intercept" in layout and is_from_bambi(trace) else "",
+        )
+
+
+def _names_it(variable: str, asked: str) -> bool:
+    return asked == variable or asked.startswith(f"{variable}[")
+
+
+def _space(
+    density: Unconstrained,
+    known: Layout,
+    wanted: Sequence[str],
+    var_names: Sequence[str] | None,
+    points: Array,
+    limits: tuple[Array, Array],
+) -> tuple[Space, list[str]]:
+    """Return a model's space, and the names of the entries of the ``wanted`` variables in it."""
+    coordinates: list[str] = []
+    own: dict[str, int] = {}
+    for name, block in density.blocks.items():
+        entries = variables.names_of({name: known[name]})
+        # A transform may drop an entry, as a simplex's does.
+        coordinates += entries if len(entries) == len(block) else [name] * len(block)
+        own |= dict(zip(entries, block.tolist(), strict=False))
+
+    def entries_at(point: Array) -> Array:
+        found = density.restore(point)
+        return np.concatenate([found[name].ravel() for name in wanted])
+
+    names = variables.names_of({name: known[name] for name in wanted})
+    kept = np.ones(len(names), bool) if var_names is None else chosen(names, var_names)
+    sample = np.stack([entries_at(point) for point in _some(points, 50)], axis=-1)
+    whole = np.array([name in own and density.whole[own[name]] for name in names])
+    with np.errstate(invalid="ignore"):
+        kept &= np.isfinite(sample).all(axis=-1) & (whole | ~is_constant(sample))
+    if not kept.any():
+        raise InputError(
+            f"The draws of {listed(wanted)} never move or are not finite. Name other variables."
+        )
+    names = np.array(names)[kept].tolist()
+
+    def restore(points: Array) -> Array:
+        found = np.empty((len(points), len(names)))
+        with np.errstate(all="ignore"):
+            for i, point in enumerate(points):
+                found[i] = entries_at(point)[kept]
+        return np.nan_to_num(found, copy=False).T
+
+    lower, upper = limits
+    space = Space(
+        value=density.log_value,
+        value_and_slope=density.value_and_slope,
+        restore=restore,
+        prior_draws=density.prior_draws,
+        names=coordinates,
+        blocks=[block for block in density.blocks.values() if len(block)],
+        whole=density.whole,
+        has_slope=density.has_slope,
+        lower=lower,
+        upper=upper,
+        own=np.array([own.get(name, -1) for name in names]),
+    )
+    return space, names
+
+
+def _some(values: Array, count: int) -> Array:
+    return values[:: -(-len(values) // count)]
+
+
+def _as_in_model(coef: Variable, names: Sequence[str], layout: Layout) -> dict[str, Variable]:
+    """Return the model's parameters that a posterior keeps as entries of w."""
+    if "intercept" in layout and names[0] == "intercept":
+        (labels,) = coef.labels
+        slopes = Variable(coef.values[..., 1:], (labels and labels[1:],))
+        return {"intercept": Variable(coef.values[..., 0], ()), "w": slopes}
+    return {}
+
+
+def _refuse_derived_alone(model: Any, given: Mapping[str, Variable], layout: Layout) -> None:
+    absent = [name for name in layout if name not in given]
+    derived = [variable.name for variable in model.deterministics if variable.name in given]
+    if absent and derived:
+        raise InputError(
+            f"The draws lack the model's parameters {absent}. They have {derived}, but this model "
+            f"only derives those. Store {listed(absent)} in the trace, or pass the form of the "
+            "model that was sampled."
+        )
+
+
+def _mismatch(
+    density: Unconstrained, given: Mapping[str, Variable], derived: Layout, points: Array
+) -> Finding | None:
+    """Return the fault of a stored variable that is not what the model derives from the draws."""
+    stored = {
+        name: given[name].like(name, *own).values.reshape(len(points), -1)
+        for name, own in derived.items()
+        if name in given and given[name].values.shape[2:] == own[0]
+    }
+    if not stored:
+        return None
+    checked = _some(np.arange(len(points)), _CHECKED_DRAWS)
+    wrong: dict[str, list[tuple[int, float, float]]] = {name: [] for name in stored}
+    with np.errstate(all="ignore"):
+        slack = {k: 0.01 * np.nan_to_num(_some(v, 100).std(axis=0)) for k, v in stored.items()}
+        for i in checked:
+            found = density.restore(points[i])
+            for name, values in stored.items():
+                right = found[name].ravel()
+                # A file may hold the draws to only a few digits.
+                same = np.isclose(values[i], right, 1e-4, slack[name] + 1e-12, equal_nan=True)
+                if not same.all():
+                    j = int(same.argmin())
+                    wrong[name].append((j, values[i, j], right[j]))
+    for name, cases in wrong.items():
+        if len(cases) > 0.01 * len(checked) and not density.is_random(name, points[0]):
+            j, value, expected = cases[0]
+            entry = variables.names_of({name: derived[name]})[j]
+            size = (
+                f"in {len(cases) / len(checked):.0%} of the draws it is not what the model derives "
+                f"from the parameters, such as {entry} = {show(value)} for {show(expected)}"
+            )
+            advice = "Compute it again with pm.compute_deterministics, or drop it from the trace."
+            return Finding.certain(Fault(f"the stored {name}", size, advice=advice))
+    return None
