@@ -1,6 +1,6 @@
 """How often the verdict is wrong, and whether it sees what it says it would, on many models.
 
-Usage: python benchmarks/verdicts.py [FOLDER] [--runs 100] [--only NAME ...]
+Usage: python benchmarks/verdicts.py [FOLDER] [--runs 100] [--planted 30] [--only NAME ...]
 
 FOLDER, by default BAYESRIDGE_REFERENCE_DATA, holds posteriordb's data in ``real-models``. A run is
 4 x 1000 right draws: nutpie's with its default settings, or exact ones where NUTS fails. It is
@@ -9,7 +9,7 @@ then shifted by the stated ``detectable_shift``. That is done by tilting the den
 the other parameters along, and so is the hardest such shift to see.
 
 The exit status is 1 if, by more than Monte Carlo error, false alarms exceed twice the level, fewer
-than 90% of the runs that pass `diagnose` are "agree", or fewer than 70% of the shifts are caught.
+than 90% of the healthy runs are "agree", or fewer than 70% of the shifts are caught.
 """
 
 import argparse
@@ -112,7 +112,15 @@ def cases(folder):
     return found | {"discrete_change": (partial(Drawn, discrete), 1)}
 
 
-def measure(case, runs, rng):
+def is_healthy(trace, draws):
+    """Return whether at most 1% of the transitions diverged, and some entries pass `diagnose`."""
+    if trace is not draws and trace["sample_stats"]["diverging"].mean() > 0.01:
+        return False
+    some = {name: np.reshape(values, (*SHAPE, -1))[..., :50] for name, values in draws.items()}
+    return br.diagnose(some).ok
+
+
+def measure(case, runs, planted, rng):
     """Return the counts of what happened, and each run's detectable shift."""
     counts, shifts = Counter(), []
     before, _ = case.run(rng)
@@ -122,9 +130,9 @@ def measure(case, runs, rng):
         counts[found.verdict] += 1
         counts["two traces"] += br.agreement(trace, before, level=LEVEL).verdict == "disagree"
         before = trace
-        if br.diagnose(trace).ok:
+        if is_healthy(trace, draws):
             counts.update({"healthy": 1, "healthy and agree": found.verdict == "agree"})
-        if found.verdict != "agree":
+        if found.verdict != "agree" or len(shifts) >= planted:
             continue
         worst = int(np.nanargmax(found.table["detectable_shift"]))
         sds = entries(case.model, draws).std(axis=(0, 1))
@@ -145,6 +153,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", default=os.environ.get("BAYESRIDGE_REFERENCE_DATA"))
     parser.add_argument("--runs", type=int, default=100, help="runs of each model but the largest")
+    parser.add_argument("--planted", type=int, default=30, help="how many of them test the power")
     parser.add_argument("--only", nargs="+", help="the models to run")
     options, failed = parser.parse_args(), False
     if not options.folder:
@@ -156,7 +165,8 @@ def main():
         if options.only and name not in options.only:
             continue
         runs = round(share * options.runs)
-        counts, shifts = measure(make(), runs, np.random.default_rng(index))
+        planted = round(max(share, 0.5) * options.planted)
+        counts, shifts = measure(make(), runs, planted, np.random.default_rng(index))
         healthy, agree = counts["healthy"], counts["healthy and agree"]
         row(
             name,

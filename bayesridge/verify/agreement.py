@@ -30,6 +30,7 @@ from bayesridge.verify.diagnosis import check_draws
 from bayesridge.verify.exact import of_exact
 from bayesridge.verify.gaps import Gap
 from bayesridge.verify.reference import GRID, Reference, Sizes
+from bayesridge.verify.shared import shared_by
 from bayesridge.verify.two_traces import TwoTraces
 
 if TYPE_CHECKING:
@@ -210,7 +211,7 @@ def _reference(
         problem = of_target(draws, exact, var_names)
         yield Density(problem, level, tolerance, rng).for_the_question(level)
     elif is_draws(exact):
-        yield TwoTraces.of(draws, exact, var_names)
+        yield TwoTraces(shared_by(draws, exact, var_names))
     else:
         raise InputError(
             "The second argument must be an exact posterior, a PyMC model, a Target or other "

@@ -11,7 +11,6 @@ import cloudpickle
 import numpy as np
 from scipy.special import ndtri
 
-from bayesridge._arviz import mixing
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.engines import check_engine, run_chunks
@@ -29,7 +28,7 @@ from bayesridge.verify import ranks
 from bayesridge.verify.decision import Verdict
 from bayesridge.verify.gaps import Gap
 from bayesridge.verify.power import POWER
-from bayesridge.verify.quantities import normal_scores
+from bayesridge.verify.thinning import rank_shares, thinned
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +36,6 @@ if TYPE_CHECKING:
 # Simulations whose chains run at once, so that a single chain leaves no core idle.
 _TOGETHER = 4
 _LIKELIHOOD = "log likelihood"
-_FEWEST_DRAWS, _MOST_DRAWS = 4, 100
-_QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 _SIMULATIONS_TO_AGREE = 30
 # A Dask worker's threads share one copy of the model.
 _TURN = threading.Lock()
@@ -214,7 +211,7 @@ def _outcome(
     # The truth goes first, as if it were one more draw.
     joined = {
         name: np.concatenate([simulated[name][None], values])[None]
-        for name, values in _thinned(drawn).items()
+        for name, values in thinned(drawn).items()
     }
     likelihood = copy.log_likelihood(simulated, joined)
     names, values = variables.flatten(
@@ -222,40 +219,10 @@ def _outcome(
     )
     values = np.vstack([values[:, 0], np.fmax(likelihood, -np.inf)])
     # The method has used the seed itself, and must know nothing of how ties are broken.
-    shares = _shares(values, np.random.default_rng([seed, 1]))
+    shares = rank_shares(values, np.random.default_rng([seed, 1]))
     found = dict(zip([*names, _LIKELIHOOD], shares, strict=True))
     diverged = bool(np.any(stats.get("diverging", False)))
     return _Outcome(found, kept=values.shape[1] - 1, diverged=diverged)
-
-
-def _thinned(drawn: Mapping[str, Variable]) -> dict[str, Array]:
-    """Return evenly spaced draws (kept, ...), no more than the slowest parameter is worth."""
-    flat = variables.flatten(drawn)[1]
-    size, moving = flat[0].size, flat[np.ptp(flat, axis=(1, 2)) > 0]
-    worth = min(_least_ess(moving), _MOST_DRAWS) if moving.size else 0
-    count = min(int(max(worth, _FEWEST_DRAWS)), size)
-    kept = np.linspace(0, size, count, endpoint=False).astype(int)
-    return {
-        name: values.reshape(size, *values.shape[2:])[kept] for name, (values, _) in drawn.items()
-    }
-
-
-def _least_ess(draws: Array) -> float:
-    """Return the least effective sample size of a mean, a square or a quantile.
-
-    A chain that swings from side to side has a good mean, and may yet keep its distance.
-    """
-    z = normal_scores(draws.reshape(len(draws), -1)).reshape(draws.shape)
-    series = [z, z * z, *(1.0 * (z <= cut) for cut in ndtri(_QUANTILES))]
-    sizes = np.concatenate([mixing.ess(own) for own in series])
-    return float(np.fmin.reduce(sizes, initial=np.inf))
-
-
-def _shares(values: Array, rng: np.random.Generator) -> Array:
-    """Return the rank of each row's first value, spread at random over its ties to be uniform."""
-    tied = np.isclose(values, values[:, :1], rtol=1e-12, atol=0)
-    below = ((values < values[:, :1]) & ~tied).sum(axis=1)
-    return np.asarray((below + rng.random(len(values)) * tied.sum(axis=1)) / values.shape[1])
 
 
 def _judge(table: "pd.DataFrame", outcomes: Sequence[_Outcome], level: float) -> Calibration:

@@ -1,5 +1,7 @@
 """How much independent information a series of draws holds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayesridge._arviz import mixing
@@ -69,6 +71,42 @@ class Chains:
         squares = np.square(series - series.mean(axis=-1, keepdims=True), dtype=float) + 1e-300
         own = (squares @ self._copies) / (squares @ self._adjacent)
         return np.asarray(np.maximum(own, self._copies.sum() / self._adjacent.sum()))
+
+
+class ChainPair(Chains):
+    """Two traces end to end, (..., draws of both). A series' size is that of its difference."""
+
+    def __init__(self, first: Chains, second: Chains) -> None:
+        self.parts, self.size = (first, second), first.size + second.size
+
+    def split(self, series: Array) -> list[Array]:
+        return np.split(series, [self.parts[0].size], axis=-1)
+
+    def each(self, series: Array, change: Callable[[Array], Array]) -> Array:
+        """Return the series with ``change`` applied to each trace apart."""
+        return np.concatenate([change(part) for part in self.split(series)], axis=-1)
+
+    def error(self, series: Array) -> Array:
+        """Return the difference between the traces' means, over the larger of their sds."""
+        first, second = self.split(series)
+        sd = np.maximum(first.std(axis=-1), second.std(axis=-1))
+        return np.asarray((first.mean(axis=-1) - second.mean(axis=-1)) / (sd + 1e-12))
+
+    def ess(self, series: Array) -> Array:
+        parts = self.split(series)
+        found = [own.ess(part) for own, part in zip(self.parts, parts, strict=True)]
+        # A discrete quantity can make a series the same constant in both, which is sure agreement.
+        same = np.ptp(series, axis=-1) == 0
+        variance = np.zeros(series.shape[:-1])
+        for own, part, size, other in zip(self.parts, parts, found, found[::-1], strict=True):
+            # A trace that stays still has no size of its own, and the other's must do.
+            borrowed = np.where(same, own.size, np.minimum(other, own.size / 10))
+            variance += 1 / np.where(np.ptp(part, axis=-1) == 0, borrowed, size)
+        return 1 / variance
+
+    def dof(self, series: Array, ess: Array) -> Array:
+        pairs = zip(self.parts, self.split(series), strict=True)
+        return np.asarray(np.minimum(*(own.dof(part, ess) for own, part in pairs)))
 
 
 def _kinds(draws: Array) -> Array:

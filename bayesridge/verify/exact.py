@@ -23,6 +23,7 @@ from bayesridge.verify.judge import Family, Fault, Finding, clearest, examine, s
 from bayesridge.verify.normal_series import OVERALL_MEAN, NormalScores
 from bayesridge.verify.quantities import Quantities, moments_of
 from bayesridge.verify.reference import GRID, Reference
+from bayesridge.verify.shared import Shared, shared_by
 from bayesridge.verify.two_traces import TwoTraces
 
 # A known noise sd may have been rounded when it was typed.
@@ -142,15 +143,17 @@ def of_exact(
     # Not a seed that a user would also give to `to_draws`.
     theirs = exact.to_draws(int(size) // 4, rng=0x5EED_E8AC7)
     if var_names is not None:
-        return _narrowed(draws, theirs, var_names)
-    lacking = [repr(name) for name in variables_of(theirs) if name not in variables_of(draws)]
-    notes = [f"The draws have no variable {' or '.join(lacking)} to test."] if lacking else []
-    certain = _wrong_noise(draws, exact, tolerance)
-    return ExactDraws.of(draws, theirs, var_names=None, notes=notes, certain=certain)
+        return ExactDraws(_narrowed(draws, theirs, var_names))
+    shared = shared_by(draws, theirs, var_names=None)
+    notes = list(shared.notes)
+    if lacking := [repr(name) for name in variables_of(theirs) if name not in variables_of(draws)]:
+        notes.insert(0, f"The draws have no variable {' or '.join(lacking)} to test.")
+    certain = _wrong_noise(draws, exact, tolerance) or shared.certain
+    return ExactDraws(shared._replace(notes=notes, certain=certain))
 
 
-def _narrowed(draws: Draws, theirs: Draws, var_names: Sequence[str]) -> Reference:
-    """Return the comparison of some variables, in which each coefficient has its own name."""
+def _narrowed(draws: Draws, theirs: Draws, var_names: Sequence[str]) -> Shared:
+    """Return some of the variables, among which each coefficient has its own name."""
 
     def by_name(posterior: Draws) -> Drawn:
         others = dict(variables_of(posterior))
@@ -161,7 +164,7 @@ def _narrowed(draws: Draws, theirs: Draws, var_names: Sequence[str]) -> Referenc
     wanted = [name for name in var_names if name != "w"]
     if "w" in var_names:
         wanted += theirs.names
-    return ExactDraws.of(by_name(draws), by_name(theirs), wanted)
+    return shared_by(by_name(draws), by_name(theirs), wanted)
 
 
 def _plain_errors(draws: Draws, exact: UnknownNoisePosterior) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ Each quantity is replaced by the normal score of its rank among both traces. Tha
 they agree, and it tames the heavy tails of scales.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,10 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesridge._base.arrays import Array
-from bayesridge._base.text import listed
-from bayesridge.errors import InputError
-from bayesridge.posterior import variables
-from bayesridge.verify.chains import Chains, blocks
+from bayesridge.verify.chains import ChainPair, blocks
 from bayesridge.verify.folds import Fold, Frame, can_whiten, folds_of
 from bayesridge.verify.health import health_of
 from bayesridge.verify.judge import (
@@ -41,14 +38,12 @@ from bayesridge.verify.normal_series import (
 )
 from bayesridge.verify.pairs import for_pairs, mean_products, pairs_of
 from bayesridge.verify.quantities import (
-    Quantities,
-    chosen,
     has_two_values,
-    is_constant,
     moments_of,
     normal_scores,
 )
 from bayesridge.verify.reference import GRID, Reference
+from bayesridge.verify.shared import Shared
 
 # A tail is compared only if each trace should visit it this many independent times.
 _FEWEST_VISITS = 20
@@ -58,44 +53,8 @@ _SATURATED = 1.0
 _FAR = 4.0
 
 
-class _Pair(Chains):
-    """Two traces end to end, (..., draws of both). A series' size is that of its difference."""
-
-    def __init__(self, first: Chains, second: Chains) -> None:
-        self.parts, self.size = (first, second), first.size + second.size
-
-    def split(self, series: Array) -> list[Array]:
-        return np.split(series, [self.parts[0].size], axis=-1)
-
-    def each(self, series: Array, change: Callable[[Array], Array]) -> Array:
-        """Return the series with ``change`` applied to each trace apart."""
-        return np.concatenate([change(part) for part in self.split(series)], axis=-1)
-
-    def error(self, series: Array) -> Array:
-        """Return the difference between the traces' means, over the larger of their sds."""
-        first, second = self.split(series)
-        sd = np.maximum(first.std(axis=-1), second.std(axis=-1))
-        return np.asarray((first.mean(axis=-1) - second.mean(axis=-1)) / (sd + 1e-12))
-
-    def ess(self, series: Array) -> Array:
-        parts = self.split(series)
-        found = [own.ess(part) for own, part in zip(self.parts, parts, strict=True)]
-        # A discrete quantity can make a series the same constant in both, which is sure agreement.
-        same = np.ptp(series, axis=-1) == 0
-        variance = np.zeros(series.shape[:-1])
-        for own, part, size, other in zip(self.parts, parts, found, found[::-1], strict=True):
-            # A trace that stays still has no size of its own, and the other's must do.
-            borrowed = np.where(same, own.size, np.minimum(other, own.size / 10))
-            variance += 1 / np.where(np.ptp(part, axis=-1) == 0, borrowed, size)
-        return 1 / variance
-
-    def dof(self, series: Array, ess: Array) -> Array:
-        pairs = zip(self.parts, self.split(series), strict=True)
-        return np.asarray(np.minimum(*(own.dof(part, ess) for own, part in pairs)))
-
-
 class TwoTraces(Reference):
-    """Draws beside ``other`` draws of the same quantities.
+    """Draws beside other draws of the same quantities.
 
     ``moments`` are the right means and sds, if they are known better than the other draws show.
     """
@@ -103,80 +62,18 @@ class TwoTraces(Reference):
     title = "the other draws"
     caveat = "This cannot show a fault that both sets of draws share."
     rough = ""
-    chains: _Pair
+    chains: ChainPair
     _right_sd, _right_sds = "that of the other draws", "those of the other draws"
 
-    def __init__(
-        self,
-        draws: Quantities,
-        other: Quantities,
-        *,
-        moments: tuple[Array, Array] | None = None,
-        notes: Sequence[str] = (),
-        certain: Finding | None = None,
-    ) -> None:
-        self._draws, self._other, self._certain = draws, other, certain
+    def __init__(self, shared: Shared, moments: tuple[Array, Array] | None = None) -> None:
+        draws, other = shared.draws, shared.other
+        self._draws, self._other, self._certain = draws, other, shared.certain
         self._errors = draws.errors(*(moments or moments_of(other.values)))
-        self.names, self.chains = draws.names, _Pair(draws.chains, other.chains)
+        self.names, self.chains = draws.names, ChainPair(draws.chains, other.chains)
         self.varying = draws.varying & other.varying
         self.runs = [health_of(draws), health_of(other)]
-        self.caveat = " ".join([self.caveat, *notes]).strip()
+        self.caveat = " ".join([self.caveat, *shared.notes]).strip()
         self._z = normal_scores(draws.values, other.values)
-
-    @classmethod
-    def of(
-        cls,
-        draws: Any,
-        other: Any,
-        var_names: Sequence[str] | None,
-        *,
-        notes: Sequence[str] = (),
-        certain: Finding | None = None,
-    ) -> Self:
-        """Return the comparison of the variables that two traces share."""
-        (ours, our_stats), (theirs, their_stats) = variables.read(draws), variables.read(other)
-        shared = [name for name in theirs if name in ours]
-        if not shared:
-            raise InputError(
-                f"The two traces share no variable: one has {list(ours)} and the other "
-                f"{list(theirs)}. Rename the variables of one."
-            )
-        like = {k: ours[k].like(k, theirs[k].values.shape[2:], theirs[k].labels) for k in shared}
-        names, first = variables.flatten(like)
-        second = variables.flatten({name: theirs[name] for name in shared})[1]
-        asked = np.ones(len(names), bool) if var_names is None else chosen(names, var_names)
-        finite = variables.finite_entries(first) & variables.finite_entries(second)
-        if not (asked & finite).any():
-            raise InputError(
-                "Every shared variable holds a NaN or an infinity. Drop the draws that failed."
-            )
-
-        notes = list(notes)
-        if var_names is None and len(shared) < max(len(ours), len(theirs)):
-            notes.append(f"It covers {listed(shared)}.")
-        if (asked & ~finite).any():
-            left_out = listed(np.array(names)[asked & ~finite])
-            notes.append(f"Left out, since some draws are not finite: {left_out}.")
-        if np.array_equal(first, second):
-            notes.append("They are the very same draws, so this shows nothing.")
-
-        kept = asked & finite
-        with np.errstate(invalid="ignore"):
-            constant = kept & is_constant(_flat(first)) & is_constant(_flat(second))
-        for j in np.flatnonzero(constant & ~np.isclose(first[:, 0, 0], second[:, 0, 0], 1e-5)):
-            size = f"it is fixed at {first[j, 0, 0]:.6g} instead of {second[j, 0, 0]:.6g}"
-            certain = certain or Finding.certain(Fault(names[j], size))
-        kept &= ~constant
-        if not kept.any():
-            raise InputError("No shared variable moves in either trace. Check the samplers.")
-        if not kept.all():
-            names, first, second = np.array(names)[kept].tolist(), first[kept], second[kept]
-        return cls(
-            Quantities(names, _flat(first), Chains(first), our_stats),
-            Quantities(names, _flat(second), Chains(second), their_stats),
-            notes=notes,
-            certain=certain,
-        )
 
     def _each(self, statistic: Callable[[Array], Array], series: Series) -> Array:
         return for_each(statistic, series, len(self.names), self.chains)
@@ -350,7 +247,3 @@ class TwoTraces(Reference):
         if self._certain is None:
             return None
         return self._certain, self._certain
-
-
-def _flat(draws: Array) -> Array:
-    return draws.reshape(len(draws), -1)

@@ -18,6 +18,7 @@ from bayesridge.verify.density.space import Space, Walkers
 from bayesridge.verify.density.stein import Stein
 from bayesridge.verify.quantities import Quantities, moments_of
 from bayesridge.verify.reference import GRID
+from bayesridge.verify.shared import Shared
 from bayesridge.verify.two_traces import TwoTraces
 
 # Each stage of a walk keeps this many states of each walker, which must be worth half as many.
@@ -80,7 +81,7 @@ class Settled(TwoTraces):
     def __init__(
         self, draws: Quantities, walked: Controlled, settled: bool, caveat: str, remark: str
     ) -> None:
-        super().__init__(draws, walked.draws, moments=walked.moments, notes=[caveat])
+        super().__init__(Shared(draws, walked.draws, notes=[caveat]), walked.moments)
         # Whether the walk is good enough is said by ``rough``, and is no fault of the user's run.
         self.runs, self.remark = self.runs[:1], remark
         if not settled:
