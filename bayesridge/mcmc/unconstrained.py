@@ -196,7 +196,8 @@ class Unconstrained:
             if not np.isfinite(parts[j]).all():
                 raise InputError(
                     f"Some draws of {rv.name!r} are NaN, or lie outside its support. "
-                    "Pass the parameter as the model defines it, not a transform of it."
+                    "Pass the parameter as the model defines it, not a transform of it. If you "
+                    "did, the sampler does not respect the model's constraints."
                 )
         return np.concatenate(parts)
 

@@ -83,7 +83,7 @@ class Agreement(Worded):
     def table(self) -> "pd.DataFrame":
         """Each quantity's ``mean_error`` in posterior sds, ``sd_ratio`` and ``detectable_shift``.
 
-        For a Student-t of at most 4 degrees of freedom, medians and interquartile ranges stand in.
+        Where the tails are too heavy for a steady sd, medians and interquartile ranges stand in.
         A density states no moments, so against one they are measured, by moving the draws until
         they have settled. It warns if they did not. A whole number that hardly ever varies has no
         sd to speak of, and so no ``detectable_shift``.

@@ -21,14 +21,13 @@ from bayesridge.verify.chains import Chains
 from bayesridge.verify.health import health_of
 from bayesridge.verify.judge import Family, Fault, Finding, clearest, examine, strongest
 from bayesridge.verify.normal_series import OVERALL_MEAN, NormalScores
-from bayesridge.verify.quantities import Quantities, moments_of
+from bayesridge.verify.quantities import QUARTILES, Quantities, moments_of, quartile_errors
 from bayesridge.verify.reference import GRID, Reference
 from bayesridge.verify.shared import Shared, shared_by
 from bayesridge.verify.two_traces import TwoTraces
 
 # A known noise sd may have been rounded when it was typed.
 _NOISE_TOLERANCE = 0.01
-_QUARTILES = [0.25, 0.5, 0.75]
 _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS = 16_000, 400_000
 
 
@@ -174,10 +173,9 @@ def _plain_errors(draws: Draws, exact: UnknownNoisePosterior) -> tuple[Array, Ar
     if shape <= 2:
         # Without a fourth moment a sample's sd never settles, so quartiles stand in.
         lower, upper = exact.interval(0.5)
-        noise = np.sqrt(scale / gammaincinv(shape, _QUARTILES[::-1]))
+        noise = np.sqrt(scale / gammaincinv(shape, QUARTILES[::-1]))
         right = np.c_[np.stack([lower, exact.mean, upper]), noise]
-        found, width = np.quantile(values, _QUARTILES, axis=0), right[2] - right[0]
-        return (found[1] - right[1]) / width * 2 * ndtri(0.75), (found[2] - found[0]) / width
+        return quartile_errors(np.quantile(values, QUARTILES, axis=0), right)
     mean = np.sqrt(scale) * poch(shape, -0.5)
     sd = np.r_[exact.sd, np.sqrt(scale / (shape - 1) - mean**2)]
     return (values.mean(axis=0) - np.r_[exact.mean, mean]) / sd, values.std(axis=0) / sd

@@ -15,6 +15,8 @@ _MOST_DIVERGENT, _MOST_SCATTERED = 0.002, 0.01
 _SLOWEST, _SURELY_MIXED = 20, 100
 # Divergences gather somewhere, or in a far tail, if they lie this many sds to one side on average.
 _GATHERED, _FAR_TAIL = 0.5, 1.0
+# A place that holds more of the draws than this tells the user nothing.
+_MOST_OF_THE_DRAWS = 0.5
 
 
 class Gathering(NamedTuple):
@@ -81,6 +83,8 @@ def _gathering(draws: Quantities) -> Gathering | None:
         return None
     below = bool(sides[j] < 0)
     value = np.quantile(draws.values[j, diverging], 0.75 if below else 0.25)
+    if np.mean((draws.values[j] < value) == below) > _MOST_OF_THE_DRAWS:
+        return None
     return Gathering(
         draws.names[j], below=below, value=float(value), far=bool(abs(sides[j]) > _FAR_TAIL)
     )

@@ -13,6 +13,9 @@ from bayesridge.verify.judge import for_each, standardised
 
 # A quantity that leaves its usual value less often than this has no sd to measure a shift by.
 _RARE_SHARE, _RARE_COUNT = 0.01, 30
+# If one of many draws gives this share of their variance, the true one may well be infinite.
+_ONE_DRAWS_SHARE, _FEWEST_TO_SHOW_TAILS = 0.2, 500
+QUARTILES = [0.25, 0.5, 0.75]
 
 
 class Quantities:
@@ -63,6 +66,29 @@ class Quantities:
         with np.errstate(divide="ignore", invalid="ignore"):
             errors = np.where(own_mean == mean, 0.0, (own_mean - mean) / sd)
             return errors, np.where(own_sd == sd, 1.0, own_sd / sd)
+
+    def errors_beside(self, right: "Quantities", mean: Array, sd: Array) -> tuple[Array, Array]:
+        """Return `errors`, by medians and quartiles where neither run shows a steady sd."""
+        errors, ratios = self.errors(mean, sd)
+        for j in np.flatnonzero(self._has_wild_tails & right._has_wild_tails):
+            ours, theirs = (np.quantile(own.values[j], QUARTILES) for own in (self, right))
+            # Quartiles say nothing of a quantity that is nearly always at one place.
+            if theirs[2] - theirs[0] > 1e-4 * sd[j]:
+                errors[j], ratios[j] = quartile_errors(ours, theirs)
+        return errors, ratios
+
+    @property
+    def _has_wild_tails(self) -> Array:
+        mean, sd = moments_of(self.values)
+        reach = np.maximum(self.values.max(axis=-1) - mean, mean - self.values.min(axis=-1))
+        size = max(self.chains.size, _FEWEST_TO_SHOW_TAILS)
+        return np.asarray(reach**2 > _ONE_DRAWS_SHARE * size * sd**2)
+
+
+def quartile_errors(found: Array, right: Array) -> tuple[Array, Array]:
+    """Return the errors in the mean and the sd of a normal variable with these quartiles."""
+    width = right[2] - right[0]
+    return (found[1] - right[1]) / width * 2 * ndtri(0.75), (found[2] - found[0]) / width
 
 
 def moments_of(values: Array) -> tuple[Array, Array]:

@@ -68,7 +68,7 @@ class TwoTraces(Reference):
     def __init__(self, shared: Shared, moments: tuple[Array, Array] | None = None) -> None:
         draws, other = shared.draws, shared.other
         self._draws, self._other, self._certain = draws, other, shared.certain
-        self._errors = draws.errors(*(moments or moments_of(other.values)))
+        self._errors = draws.errors_beside(other, *(moments or moments_of(other.values)))
         self.names, self.chains = draws.names, ChainPair(draws.chains, other.chains)
         self.varying = draws.varying & other.varying
         self.runs = [health_of(draws), health_of(other)]

@@ -50,7 +50,8 @@ def _largest_difference(decision: Decision) -> str:
         f"The largest difference is in {decision.named.fault.label}",
         decision.named.score,
     )
-    if not np.isfinite(score):
+    # A fault that was named by a weaker test than the one that found it would seem doubtful.
+    if not np.isfinite(score) or abs(score) < abs(decision.decisive.score) / _CLEARLY_FURTHER:
         return words
     beyond = " beyond that" if decision.tolerance else ""
     return f"{words} ({abs(score):.1f} standard errors{beyond})"

@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 import pytest
 import xarray as xr
 from scipy import stats
+from scipy.special import softmax
 
 import bayesridge as br
 from bayesridge.mcmc.backend import import_pymc
@@ -222,3 +223,43 @@ def test_divergences_are_placed_and_matter_if_they_gather(share, where, verdict,
     assert f"{diverging.sum()} transitions" in found.message
     if where == "tail":
         assert re.search(r"where x is below -2\.\d+, .* reparameterise", found.message)
+
+
+def test_one_impossible_draw_is_a_fault_unless_rounding_explains_it(rng):
+    model, draw = hard_models.hard_edge()
+    draws = draw(rng, SIZE)
+    draws["b"][0, 0] = 0.0
+    assert br.agreement(draws, model)
+    draws["b"][0, 0] = -0.5
+    assert "at 1 of the 4000 draws" in br.agreement(draws, model).message
+
+
+def test_missing_tails_are_seen(rng):
+    target = br.Target(lambda u: -np.log1p(u @ u), lambda u: -2 * u / (1 + u @ u))
+    cut = stats.cauchy.ppf(rng.uniform(0.03, 0.97, (*SIZE, 1)))
+    assert br.agreement(cut, target).verdict == "disagree"
+
+
+def test_quartiles_measure_what_has_no_sd(rng):
+    shifted, right = rng.standard_cauchy((2, *SIZE, 1)) + np.reshape([0.5, 0], (2, 1, 1, 1))
+    error, ratio, _ = br.agreement(shifted, right).table.iloc[0]
+    # A Cauchy's quartiles are 2 apart, and its median has a standard error of pi / 2 sqrt(n).
+    unit, noise = 2 / stats.norm.isf(0.25) / 2, 2**0.5 * np.pi / 2 / 4000**0.5
+    assert (error * unit, ratio) == pytest.approx((0.5, 1), abs=4 * noise)
+
+
+def test_the_two_labellings_of_a_mixture_hold_half_each(rng):
+    y = np.r_[rng.normal(-2, 1, 40), rng.normal(2, 1, 70)]
+
+    def terms(mu):
+        return np.exp(-np.square(y[:, None] - mu) / 2)
+
+    def slope(mu):
+        return (
+            np.sum(softmax(-np.square(y[:, None] - mu) / 2, 1) * (y[:, None] - mu), axis=0)
+            - mu / 25
+        )
+
+    target = br.Target(lambda mu: np.log(terms(mu).sum(axis=1)).sum() - mu @ mu / 50, slope)
+    one = rng.normal([y[:40].mean(), y[40:].mean()], [40**-0.5, 70**-0.5], (*SIZE, 2))
+    assert "50% of the posterior and 0% of the draws" in br.agreement(one, target).message

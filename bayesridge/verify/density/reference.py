@@ -11,7 +11,7 @@ from bayesridge.verify.density.search import about_the_peak, search
 from bayesridge.verify.density.sizes import Controlled, Controls, Settled, settle
 from bayesridge.verify.density.smoothness import Evaluated, smooth_coordinates
 from bayesridge.verify.density.sources import Problem
-from bayesridge.verify.density.space import Walkers
+from bayesridge.verify.density.space import Space, Walkers
 from bayesridge.verify.density.stein import Stein
 from bayesridge.verify.density.walk import walks
 from bayesridge.verify.density.weights import search_in_words, weight_fault
@@ -25,8 +25,12 @@ from bayesridge.verify.reference import Reference, Sizes
 _SHARP, _SHARP_ERRORS = 0.2, 10.0
 # Evidence this far beyond the level needs no more.
 _BEYOND_DOUBT = 1e-4
-# Rounding can put this share of right draws just beyond an edge.
-_MOST_ROUNDED = 0.002
+# A walk whose own p-value is below this is made longer, up to this many times.
+_SUSPICIOUS, _SECOND_LOOKS = 0.1, 2
+# Rounding can put this share of right draws beyond an edge, but only by this share of the way back.
+_MOST_ROUNDED, _ROUNDING = 0.002, 1e-3
+# Up to this many coordinates a walk is cheap, and it sees missing tails better than the gradient.
+_ALWAYS_WALKED = 50
 
 
 class Density(Reference):
@@ -45,7 +49,7 @@ class Density(Reference):
         stamp = zlib.crc32(np.sort(problem.points[:, 0]).tobytes())
         self._rng = rng = np.random.default_rng([int(rng.integers(2**63)), stamp])
 
-        evaluated, self._impossible = _possible(Evaluated.at(space, problem.points), rng)
+        evaluated, self._impossible = _possible(space, problem.points, rng)
         self._draws = Walkers(evaluated.points, evaluated.values)
         self._smooth = smooth = smooth_coordinates(space, evaluated, rng)
         self._controls: list[Controls] = []
@@ -61,7 +65,8 @@ class Density(Reference):
         if len(self._modes.peaks) > 1:
             self._weights = fault = weight_fault(space, self._modes, self._draws, values)
             self.remark = f"Check {fault.label}: {fault.size}. {fault.advice}"
-        if self._weights or not smooth.all() or not self._seen_enough(level, tolerance):
+        small = len(smooth) <= _ALWAYS_WALKED
+        if small or self._weights or not smooth.all() or not self._seen_enough(level, tolerance):
             self._walk(level, tolerance)
 
         # A fault may be smaller than the tolerance, or lie only in what was not asked about.
@@ -74,12 +79,19 @@ class Density(Reference):
         lengths = walks(
             self._space, self._smooth, self._modes, self._draws, self._values, self._rng
         )
+        second_looks = _SECOND_LOOKS
         for walk in lengths:
             self._controls, self._families = [*controls, walk], families + walk.families()
             if self._weights:
                 self._families.append(walk.flows(self._weights))
-            if self._seen_enough(level, tolerance):
+            if not self._seen_enough(level, tolerance):
+                continue
+            # A real fault grows with the walk, and a fluke does not.
+            own = strongest(examine(self._families[len(families) :], self.chains))
+            doubtful = self._p_value() > level * _BEYOND_DOUBT and own.p_value < _SUSPICIOUS
+            if not (doubtful and second_looks):
                 return
+            second_looks -= 1
 
     def _seen_enough(self, level: float, tolerance: float) -> bool:
         """Return whether a longer walk would add little."""
@@ -143,6 +155,8 @@ class Density(Reference):
             size = shift_in_words(errors[axes[0]])
         elif axes and label == f"the spread of {self.names[axes[0]]}":
             size = ratio_in_words(ratios[axes[0]])
+        elif label.startswith("the tails"):
+            size = "they hold too many draws" if finding.score > 0 else "they hold too few draws"
         elif not label.startswith("the shape"):
             size = "it is too high" if finding.score > 0 else "it is too low"
         return finding._replace(fault=finding.fault._replace(size=size))
@@ -159,8 +173,11 @@ class Density(Reference):
         return found, found
 
 
-def _possible(draws: Evaluated, rng: np.random.Generator) -> tuple[Evaluated, Finding | None]:
+def _possible(
+    space: Space, points: Array, rng: np.random.Generator
+) -> tuple[Evaluated, Finding | None]:
     """Return the draws with others in place of those that have no density, and any fault."""
+    draws = Evaluated.at(space, points)
     impossible: Array = np.isinf(draws.values)
     if not impossible.any():
         return draws, None
@@ -172,10 +189,12 @@ def _possible(draws: Evaluated, rng: np.random.Generator) -> tuple[Evaluated, Fi
     index = np.arange(len(impossible))
     index[impossible] = rng.choice(index[~impossible], impossible.sum())
     if impossible.mean() <= _MOST_ROUNDED:
-        return draws.take(index), None
+        back = np.where(space.whole, 0.0, points[index[impossible]] - points[impossible])
+        if np.isfinite(space.log_density(points[impossible] + _ROUNDING * back)).all():
+            return draws.take(index), None
     fault = Fault(
         "the support",
-        f"{impossible.mean():.1%} of the draws lie where the density is 0, or cannot be computed",
+        f"the density is 0, or cannot be computed, at {impossible.sum()} of the {len(index)} draws",
         advice="Check that the sampler respects the model's constraints.",
     )
     return draws.take(index), Finding.certain(fault)

@@ -1,6 +1,6 @@
 """The search for modes: climbs from draws of the prior, and from dispersed points."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class _Top(NamedTuple):
     point: Array
     height: float
     steep: Array
+
+
+_Summit = TypeVar("_Summit", _Top, Peak)
 
 
 class _Climber:
@@ -129,7 +132,8 @@ def search(space: Space, smooth: Array, draws: Walkers, rng: np.random.Generator
         separate = _separate(space, [tops[i] for i in order])
         if len(separate) < 2:
             return Modes(space, free, peaks=[], starts=count)
-        peaks = [climber.describe(top) for top in separate]
+        # A climb that stopped on a shoulder has now gone on, perhaps to a peak that is known.
+        peaks = _separate(space, [climber.describe(top) for top in separate])
     shares = np.maximum(*Modes(space, free, peaks, count).shares(draws))
     kept = [found for found, share in zip(peaks, shares, strict=True) if share > _LEAST_SHARE]
     return Modes(space, free, kept, count)
@@ -182,16 +186,16 @@ def _starts(space: Space, frame: Frame, rng: np.random.Generator) -> Array:
     return np.asarray(np.clip(points, space.lower, space.upper))
 
 
-def _separate(space: Space, tops: list[_Top]) -> list[_Top]:
+def _separate(space: Space, tops: list[_Summit]) -> list[_Summit]:
     """Return the first of each set of tops that no valley divides."""
     along = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])[:, None]
 
-    def divided(first: _Top, second: _Top) -> bool:
+    def divided(first: _Summit, second: _Summit) -> bool:
         between = first.point + along * (second.point - first.point)
         between[:, space.whole] = np.round(between[:, space.whole])
         return bool(space.log_density(between).min() < min(first.height, second.height) - _VALLEY)
 
-    kept: list[_Top] = []
+    kept: list[_Summit] = []
     for top in tops:
         if len(kept) < _MOST_MODES and all(divided(top, other) for other in kept):
             kept.append(top)

@@ -187,7 +187,10 @@ def _space(
     for name, block in density.blocks.items():
         entries = variables.names_of({name: known[name]})
         # A transform may drop an entry, as a simplex's does.
-        coordinates += entries if len(entries) == len(block) else [name] * len(block)
+        if len(entries) == len(block) or len(known[name][0]) == 1:
+            coordinates += entries[: len(block)]
+        else:
+            coordinates += [name] * len(block)
         own |= dict(zip(entries, block.tolist(), strict=False))
 
     def entries_at(point: Array) -> Array:

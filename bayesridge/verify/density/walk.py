@@ -21,6 +21,7 @@ from bayesridge.verify.power import sighted
 from bayesridge.verify.quantities import Quantities, normal_scores
 
 _CUTS = ndtri([0.05, 0.25, 0.5, 0.75, 0.95])
+_TAILS = ndtri([0.99, 0.997])
 # The most evaluations of the density, and the most numbers in the points that they are at.
 _EVALUATIONS, _NUMBERS = 1_000_000, 400_000_000
 
@@ -55,17 +56,24 @@ class Walk:
         return series
 
     def families(self) -> list[Family]:
-        """Return the changes in means, spreads and shapes, and in the log density."""
+        """Return the changes in means, spreads, shapes and tails, and in the log density."""
         values, chains = self._values, self._values.chains
 
-        def family(share: float, what: str, function: Callable[[Array], Array]) -> Family:
+        def family(
+            share: float, what: str, function: Callable[[Array], Array], ess: Array | None = None
+        ) -> Family:
             def describe(j: int) -> Fault:
                 return Fault(f"the {what} of {values.names[j]}", "", (j,))
 
-            return Family.of(share, self._change(function), len(values.names), chains, describe)
+            series = self._change(function)
+            return Family.of(share, series, len(values.names), chains, describe, most_ess=ess)
 
         def below(cut: float) -> Family:
             return family(0.1 / len(_CUTS), "shape", lambda z: z <= cut)
+
+        def beyond(side: Callable[[Array], Array], cut: float) -> Family:
+            # A tail that is seldom visited hides its own autocorrelation.
+            return family(0.03, "tails", lambda z: side(z) > cut, ess=values.spread_ess)
 
         # This shows a wrong dependence, even where each quantity by itself is right.
         fall, fault = self._spread_out(self._fall), Fault("the height of the density at them", "")
@@ -73,6 +81,7 @@ class Walk:
             sighted(family(0.3, "mean", np.asarray), np.arange(len(values.names)), values),
             family(0.1, "spread", np.square),
             *map(below, _CUTS),
+            *(beyond(side, cut) for side in (np.positive, np.negative, np.abs) for cut in _TAILS),
             Family.of(0.05, fall.__getitem__, 1, chains, lambda _: fault),
         ]
 
