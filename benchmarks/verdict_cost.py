@@ -47,7 +47,7 @@ def beside_nutpie(folder):
 
 
 def standard_normal(kind, size, draws=1000, sd=1.0):
-    """Return the time of one verdict, the peak memory of its process in GB, and the verdict."""
+    """Return the time of one verdict, the peak memory of its process in GB, and the message."""
     rng = np.random.default_rng(0)
     samples = rng.normal(0, sd, (4, draws, size))
     if kind == "PyMC model":
@@ -62,7 +62,7 @@ def standard_normal(kind, size, draws=1000, sd=1.0):
         reference = rng.normal(size=samples.shape)
     br.agreement(samples[..., :2], samples[:, ::-1, :2])
     taken, found = cpu_seconds(lambda: br.agreement(samples, reference))
-    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, found
+    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, found.message
 
 
 def main():
@@ -74,10 +74,9 @@ def main():
             small, _, _ = pool.apply(standard_normal, (kind, 1000), {"sd": sd})
             large, peak, found = pool.apply(standard_normal, (kind, 10_000), {"sd": sd})
             times = seconds(small), seconds(large), f"{large / small:.1f}"
-            row(kind, sd, *times, f"{peak:.2f}", found.verdict)
-        for sd in (1.0, 1.005):
-            taken, _, found = pool.apply(standard_normal, ("Target", 10, 250_000, sd))
-            print(f"\nA million draws with sd {sd}, in {seconds(taken)}: {found}")
+            row(kind, sd, *times, f"{peak:.2f}", found.split()[2])
+        taken, _, found = pool.apply(standard_normal, ("Target", 10, 250_000, 1.005))
+        print(f"\nA million draws that are 0.5% too wide, in {seconds(taken)}: {found}")
     if folder := sys.argv[1] if sys.argv[1:] else os.environ.get("BAYESRIDGE_REFERENCE_DATA"):
         beside_nutpie(folder)
 

@@ -1,6 +1,6 @@
 """How often the verdict is wrong, and whether it sees what it says it would, on many models.
 
-Usage: python benchmarks/verdicts.py [FOLDER] [--runs 100] [--planted 30] [--only NAME ...]
+Usage: python benchmarks/verdicts.py [FOLDER] [--runs 100] [--planted 20] [--only NAME ...]
 
 FOLDER, by default BAYESRIDGE_REFERENCE_DATA, holds posteriordb's data in ``real-models``. A run is
 4 x 1000 right draws: nutpie's with its default settings, or exact ones where NUTS fails. It is
@@ -153,7 +153,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", default=os.environ.get("BAYESRIDGE_REFERENCE_DATA"))
     parser.add_argument("--runs", type=int, default=100, help="runs of each model but the largest")
-    parser.add_argument("--planted", type=int, default=30, help="how many of them test the power")
+    parser.add_argument("--planted", type=int, default=20, help="how many of them test the power")
     parser.add_argument("--only", nargs="+", help="the models to run")
     options, failed = parser.parse_args(), False
     if not options.folder:
@@ -165,8 +165,7 @@ def main():
         if options.only and name not in options.only:
             continue
         runs = round(share * options.runs)
-        planted = round(max(share, 0.5) * options.planted)
-        counts, shifts = measure(make(), runs, planted, np.random.default_rng(index))
+        counts, shifts = measure(make(), runs, options.planted, np.random.default_rng(index))
         healthy, agree = counts["healthy"], counts["healthy and agree"]
         row(
             name,
