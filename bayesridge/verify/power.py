@@ -18,6 +18,8 @@ from bayesridge.verify.quantities import Quantities
 
 #: The chance with which an error that is called detectable would be caught.
 POWER = 0.8
+# Kurtosis less squared skewness is 3 for a Gaussian, 1.8 for a uniform and 1 for two points.
+_TWO_HUMPS = 2.0
 
 
 def sighted(family: Family, own: Array, draws: Quantities) -> Family:
@@ -27,6 +29,11 @@ def sighted(family: Family, own: Array, draws: Quantities) -> Family:
     for block in blocks(len(own), chains.size):
         series, z = standardised(family.series(own[block])), draws.scores[block]
         response[block] = np.abs(np.mean(series * z, axis=-1))
+        # Between two humps, a tilt of the value itself moves only weight, and is harder to see.
+        plain = standardised(draws.values[block])
+        humps = np.mean(np.square(plain * plain), axis=-1) - skew_of(plain) ** 2 < _TWO_HUMPS
+        of_plain = np.abs(np.mean(series * plain, axis=-1))
+        response[block] = np.where(humps, np.minimum(response[block], of_plain), response[block])
         growth[block] = np.abs(np.mean(series * series * z, axis=-1))
         if family.skewed:
             skew[block] = np.abs(skew_of(series))
