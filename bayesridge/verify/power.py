@@ -22,8 +22,11 @@ POWER = 0.8
 _TWO_HUMPS = 2.0
 
 
-def sighted(family: Family, own: Array, draws: Quantities) -> Family:
-    """Return a family with its sight, where ``own`` is the position of each quantity's series."""
+def sighted(family: Family, own: Array, draws: Quantities, trusted: float = 1.0) -> Family:
+    """Return a family with its sight, where ``own`` is the position of each quantity's series.
+
+    Only the share ``trusted`` of each response is counted on.
+    """
     ess, chains = family.most_ess[own], draws.chains
     response, growth, skew, dof = np.zeros((4, len(own)))
     for block in blocks(len(own), chains.size):
@@ -45,7 +48,7 @@ def sighted(family: Family, own: Array, draws: Quantities) -> Family:
     most_ess = family.most_ess.copy()
     np.minimum.at(most_ess, own, ess)
     # A correlation is an estimate too, so one standard error is taken off.
-    response = np.maximum(response - (1 - response**2) / np.sqrt(ess), 0.0)
+    response = trusted * np.maximum(response - (1 - response**2) / np.sqrt(ess), 0.0)
     sight = Sight(ess=ess, dof=dof, response=response, growth=growth, skew=skew)
     return replace(family, most_ess=most_ess, sight=sight)
 

@@ -22,7 +22,7 @@ from bayesridge.verify.power import detectable_shifts
 from bayesridge.verify.reference import Reference, Sizes
 
 # The walk goes on until it would see a shift of this many sds, or the draws themselves limit it.
-_SHARP, _SHARP_ERRORS = 0.2, 10.0
+_SHARP, _SHARP_ERRORS = 0.23, 11.5
 # Evidence this far beyond the level needs no more.
 _BEYOND_DOUBT = 1e-4
 # A walk whose own p-value is below this is made longer, up to this many times.

@@ -22,6 +22,8 @@ from bayesridge.verify.quantities import Quantities, normal_scores
 
 _CUTS = ndtri([0.05, 0.25, 0.5, 0.75, 0.95])
 _TAILS = ndtri([0.99, 0.997])
+# Shifted draws would tune another walk, and might end it sooner, so its power gets a margin.
+_TRUSTED = 0.87
 # The most evaluations of the density, and the most numbers in the points that they are at.
 _EVALUATIONS, _NUMBERS = 1_000_000, 400_000_000
 
@@ -78,7 +80,9 @@ class Walk:
         # This shows a wrong dependence, even where each quantity by itself is right.
         fall, fault = self._spread_out(self._fall), Fault("the height of the density at them", "")
         return [
-            sighted(family(0.3, "mean", np.asarray), np.arange(len(values.names)), values),
+            sighted(
+                family(0.3, "mean", np.asarray), np.arange(len(values.names)), values, _TRUSTED
+            ),
             family(0.1, "spread", np.square),
             *map(below, _CUTS),
             *(beyond(side, cut) for side in (np.positive, np.negative, np.abs) for cut in _TAILS),
