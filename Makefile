@@ -42,7 +42,7 @@ bench: $(VENV)/installed-bench
 
 docs: $(VENV)/installed-docs
 	rm -rf build/manual && mkdir -p build/manual
-	cp -R README.md docs examples build/manual
+	cp -R README.md CHANGELOG.md docs examples build/manual
 	$(BIN)/mkdocs build
 
 gallery: $(VENV)/installed-dev

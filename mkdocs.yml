@@ -54,3 +54,4 @@ nav:
       - docs/reliability.md
       - docs/performance.md
       - docs/architecture.md
+      - CHANGELOG.md

@@ -1,11 +1,17 @@
 """The exceptions and warnings that the package raises."""
 
+import re
 import sys
+import uuid
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from types import FrameType
+from typing import Any
+
+#: The libraries' notices of their plans, which say nothing about a result.
+DEPRECATIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 
 
 class InputError(ValueError):
@@ -34,13 +40,24 @@ def warn(message: str, **figures: str) -> None:
     warnings.warn(warning, stacklevel=level)
 
 
-def ignore_deprecations() -> None:
-    """Hide the libraries' notices of their plans, which say nothing about a result.
+@contextmanager
+def ignoring(*categories: type[Warning], message: str = "") -> Iterator[None]:
+    """Hide some warnings for a block, and then remove just those filters.
 
-    Call it inside ``warnings.catch_warnings``.
+    ``warnings.catch_warnings`` puts back a copy of all the filters, so two threads that use it can
+    leave each other's in place for good.
     """
-    for category in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
-        warnings.simplefilter("ignore", category)
+    # The comment in the pattern makes each filter differ from every other.
+    pattern = re.compile(f"{message}(?#{uuid.uuid4().hex})")
+    own = [("ignore", pattern, category, None, 0) for category in categories]
+    filters: Any = warnings.filters
+    filters[:0] = own
+    try:
+        yield
+    finally:
+        for entry in own:
+            with suppress(ValueError):
+                filters.remove(entry)
 
 
 def unknown_name(what: str, given: object, valid: Iterable[str]) -> InputError:

@@ -7,12 +7,12 @@ from bayesridge._base.files import PathLike, check_writable
 from bayesridge.errors import InputError
 from bayesridge.reports.html import write_page
 from bayesridge.study.document import study_document
-from bayesridge.workflows.certify import TableCertificate
 from bayesridge.workflows.certify_document import certificate_document
 from bayesridge.workflows.compare_document import comparison_document
 from bayesridge.workflows.comparison import Comparison
 from bayesridge.workflows.fit import TableFit
 from bayesridge.workflows.fit_document import fit_document, with_sensitivity
+from bayesridge.workflows.table_certificate import TableCertificate
 
 
 def report(result: Any, path: PathLike, *, title: str | None = None, level: float = 0.9) -> None:

@@ -33,8 +33,10 @@ DATA = {
 def measure(table, target, task, seed):
     # Repeated rows are a known trait of three of these sets.
     with warnings.catch_warnings(action="ignore", category=br.BayesRidgeWarning):
-        result = br.certify_table(table, target, rng=seed, task=task, method="betting")
-        halves = br.certify_table(table, target, rng=seed) if task == "regression" else None
+        # Some cars' names repeat, which would make groups of them.
+        options = {"rng": seed, "task": task, "independent": True}
+        result = br.certify_table(table, target, method="betting", **options)
+        halves = br.certify_table(table, target, **options) if task == "regression" else None
     return {
         "held-out error": result.test_set.train_loss,
         "bound": result.test_set.bound,

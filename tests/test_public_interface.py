@@ -38,7 +38,7 @@ RESULTS = {
     "theory.bayes_risk": ["BayesRisk"],
     "theory.singularity": ["ExcessRisk"],
     "posterior.classifier": ["LogLinearClassifier"],
-    "workflows.certify": ["TableCertificate"],
+    "workflows.table_certificate": ["TableCertificate"],
     "workflows.comparison": ["Comparison", "Scores"],
     "workflows.fit": ["TableFit"],
 }
@@ -86,7 +86,9 @@ def current():
         for name in names:
             lines |= set(members(name, getattr(sys.modules[f"bayesridge.{module}"], name)))
     for name, command in typer.main.get_command(app).commands.items():
-        lines |= {f"bayesridge {name} {p.opts[0]} = {p.default!r}" for p in command.params}
+        for option in command.params:
+            flags = [option.opts[0], *option.secondary_opts]
+            lines |= {f"bayesridge {name} {flag} = {option.default!r}" for flag in flags}
     # An argument that has gained a default can still be passed.
     optional = {line.split("=")[0] + ")" for line in lines if "(" in line}
     return lines | (optional & recorded())

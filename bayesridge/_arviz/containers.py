@@ -1,6 +1,5 @@
 """Arrays to and from ArviZ data: InferenceData in ArviZ 0.x, a DataTree from 1.0."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,15 +7,13 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.labels import Labels, labels_of
-from bayesridge.errors import InputError, warn
+from bayesridge.errors import DEPRECATIONS, InputError, ignoring, warn
 
 
 def import_arviz() -> Any:
     """Import ArviZ without the announcement that 0.x makes."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)
-            warnings.simplefilter("ignore", DeprecationWarning)
+        with ignoring(*DEPRECATIONS):
             import arviz
     except AttributeError as error:
         raise ImportError(

@@ -1,12 +1,11 @@
 """ArviZ's trace and rank plots, as matplotlib figures."""
 
-import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from bayesridge._arviz.containers import import_arviz
-from bayesridge.errors import ignore_deprecations
+from bayesridge.errors import DEPRECATIONS, ignoring
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,9 +17,8 @@ def chain_figure(data: Any, kind: Literal["trace", "rank"]) -> "Figure":
 
     arviz, panels = import_arviz(), data["posterior"].sizes["coef"]
     size = (11, 2.4 * -(-panels // 2))
-    with warnings.catch_warnings():
-        # Its plots use features of matplotlib and xarray that are on their way out.
-        ignore_deprecations()
+    # Its plots use features of matplotlib and xarray that are on their way out.
+    with ignoring(*DEPRECATIONS):
         if not arviz.__version__.startswith("0."):
             layout = {"col_wrap": 2, "figure_kwargs": {"figsize": size}}
             drawn = getattr(arviz, f"plot_{kind}")(data, backend="matplotlib", **layout)

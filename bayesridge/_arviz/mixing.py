@@ -1,12 +1,12 @@
 """ArviZ's mixing statistics for arrays of shape (..., chain, draw)."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from bayesridge._arviz.containers import import_arviz
 from bayesridge._base.arrays import Array
+from bayesridge.errors import ignoring
 
 # ArviZ splits each chain in two and needs two draws in each half.
 _FEWEST_DRAWS = 4
@@ -27,9 +27,8 @@ def _statistic(function: str, series: Array, **options: Any) -> Array:
     spread = flat.std(axis=(1, 2), keepdims=True)
     flat = (flat - flat.mean(axis=(1, 2), keepdims=True)) / np.where(spread > 0, spread, 1.0)
     dataset = xr.Dataset({"series": (("chain", "draw", "index"), np.moveaxis(flat, 0, -1))})
-    with warnings.catch_warnings():
-        # A stuck chain divides by zero; the resulting NaN is reported by the caller.
-        warnings.simplefilter("ignore", RuntimeWarning)
+    # A stuck chain divides by zero; the resulting NaN is reported by the caller.
+    with ignoring(RuntimeWarning):
         result = getattr(import_arviz(), function)(dataset, **options)
     return np.asarray(result["series"].to_numpy().reshape(batch))
 
@@ -153,5 +152,5 @@ def pareto_k(log_ratios: Array) -> Array:
         return float(xr.DataArray(-logs, dims="draw").azstats.psislw(dim="draw")[1])
 
     flat = log_ratios.reshape(*log_ratios.shape[:-2], -1)
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring(Warning):
         return np.asarray(np.fmin(np.apply_along_axis(shape, -1, flat), np.inf))

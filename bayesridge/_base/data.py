@@ -14,8 +14,11 @@ from bayesridge._base.labels import Labels
 from bayesridge.errors import InputError
 
 
-def design_matrix(X: ArrayLike, name: str = "X") -> Array:
-    """Return ``X`` as finite floats of shape (..., n, d)."""
+def design_matrix(X: ArrayLike, name: str = "X", intercept: bool = False) -> Array:
+    """Return ``X`` as finite floats of shape (..., n, d). Beside an intercept, d may be 0."""
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if intercept and len(shape) == 2 and shape[0] > shape[1] == 0:
+        return np.zeros(shape)
     array = checks.numbers(name, X)
     if array.ndim < 2:
         raise InputError(
@@ -135,7 +138,7 @@ class Columns:
                 f"X has the columns {list(given or ())}, but the fit used {list(self.features)}. "
                 "Select those columns, in that order."
             )
-        array = X.X if isinstance(X, Rows) else design_matrix(X)
+        array = X.X if isinstance(X, Rows) else design_matrix(X, intercept=self.intercept)
         if array.shape[-1] != len(self.features):
             hint = " The intercept needs no column." if self.intercept else ""
             raise InputError(
@@ -169,7 +172,7 @@ class Rows:
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any = None, intercept: bool = False) -> Self:
-        design = design_matrix(X)
+        design = design_matrix(X, intercept=intercept is True)
         shape, index = design.shape[:-1], labels.index_of(X, -2)
         values = values_for_rows(y, shape, index)
         precisions = None

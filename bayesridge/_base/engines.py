@@ -4,7 +4,6 @@ import os
 import pickle
 import threading
 import time
-import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from itertools import islice
@@ -15,7 +14,7 @@ import cloudpickle
 
 from bayesridge._base import checks
 from bayesridge._base.release import RELEASE
-from bayesridge.errors import InputError, missing_extra, warn
+from bayesridge.errors import InputError, ignoring, missing_extra, warn
 
 Result = TypeVar("Result")
 
@@ -61,7 +60,7 @@ def _on_joblib(
         for result in results:  # noqa: UP028
             yield result
     except GeneratorExit:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring(Warning):
             results.close()
         raise
     except BrokenExecutor:

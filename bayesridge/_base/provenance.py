@@ -1,7 +1,10 @@
 """Which rows an object has seen, as fingerprints."""
 
+import copy
 from collections.abc import Iterable
 from functools import cache
+from math import prod
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +15,7 @@ from bayesridge.errors import InputError
 
 #: A part that stands for rows of which no record was kept.
 UNRECORDED = np.zeros((1, 1), np.uint64)
+_Seen = TypeVar("_Seen")
 
 
 class Provenance:
@@ -67,6 +71,13 @@ def parts_of(source: object) -> tuple[Array, ...]:
     return found._parts if isinstance(found, Provenance) else ()
 
 
+def unrecorded(source: _Seen) -> _Seen:
+    """Return a copy of a prior or a fit that keeps of its rows only that there were some."""
+    light: Any = copy.copy(source)
+    light.provenance = from_parts([UNRECORDED] if parts_of(source) else [])
+    return cast("_Seen", light)
+
+
 def from_parts(parts: Iterable[Array]) -> Provenance:
     """Return the record of these arrays, and make them read-only, since records share them."""
     provenance = Provenance()
@@ -85,7 +96,7 @@ def fingerprints(rows: Rows) -> Array:
     keys, at_ones = _keys(rows.X.shape[-1] + 1)
     prints = np.empty((2, *rows.batch, rows.y.shape[-1]), np.uint64)
     # With the bytes reversed, the sign and the leading digits reach every bit of the product.
-    words = rows.X.reshape(-1, rows.X.shape[-1]).view(">u8")
+    words = rows.X.reshape(prod(rows.X.shape[:-1]), rows.X.shape[-1]).view(">u8")
     sums = np.einsum("ij,j->i", words, keys[:-1]).reshape(rows.X.shape[:-1])
     np.subtract(sums, at_ones, out=prints[0])
     np.multiply((rows.y + 0.0).view(">u8"), keys[-1], out=prints[1])

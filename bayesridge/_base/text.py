@@ -42,6 +42,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def printable_lines(text: str) -> str:
+    """Return `printable` text that keeps its line breaks."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Return names with commas between them, and the number of any beyond the first few."""
     names = list(names)

@@ -61,7 +61,9 @@ class StandardForm:
     def normal_equations(self) -> tuple[Array, Array]:
         """Return Z'Z and Z't."""
         # A block must have many more rows than columns, or adding its product dominates.
-        products = map(self._products, row_blocks(self.n, 1, max(2**18 // self.d, 4 * self.d)))
+        products = map(
+            self._products, row_blocks(self.n, 1, max(2**18 // max(self.d, 1), 4 * self.d))
+        )
         gram, cross = next(products)
         for more in products:
             gram += more[0]

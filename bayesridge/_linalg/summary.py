@@ -10,6 +10,9 @@ from bayesridge._base.arrays import Array, row_blocks
 from bayesridge._base.data import Rows
 from bayesridge.errors import InputError
 
+# The summary holds twice the square of this many numbers.
+_MOST_FEATURES = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Summary(Rows):
@@ -36,6 +39,11 @@ class Summary(Rows):
     def of_rows(cls, *parts: Rows) -> Self:
         if any(part.batch for part in parts):
             raise InputError("Only the fit of one data set can do without its rows. Pass one.")
+        if (d := parts[0].X.shape[-1]) > _MOST_FEATURES:
+            raise InputError(
+                f"A fit can do without its rows for at most {_MOST_FEATURES:,} features, and this "
+                f"has {d:,}. Keep the rows (--with-rows)."
+            )
         shares = np.array([part.precisions.sum() for part in parts])
         means = np.array([[*p.centre(p.X), *p.centre(p.y[:, None])] for p in parts])
         # From the first mean, so that a constant column stays exactly constant.

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, per_replicate
+from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.data import Rows
-from bayesridge._base.text import show_upper
+from bayesridge._base.text import show, show_upper
 from bayesridge.bounds import pac_bayes
+from bayesridge.bounds.baseline import clipped_share, constant_losses
 from bayesridge.bounds.bound import Bound, check_bounded, gaussian_of, with_least_kl
 from bayesridge.bounds.independence import check_unseen, shared_rows, warn_of_dependence
 from bayesridge.errors import InputError, warn
@@ -53,11 +54,22 @@ class Certificate(Bound):
         The number of priors that it has paid for.
     assumes_unseen : bool
         Whether it takes your word that a predictor never saw the held-out rows.
+    grouped : bool
+        Whether it is about the mean loss of a new group of rows. Then ``n`` counts groups.
+    baseline_error : float or (...)
+        The error of always predicting these rows' commonest label, or their mean. Only a bound
+        below it shows that anything was learnt.
+    clipped_share : float, (...) or None
+        For a clipped loss, the share of the rows whose prediction misses by the clipping level or
+        more. The bound says nothing of how far those miss.
     """
 
     delta: float
     candidates: int = 1
     assumes_unseen: bool = False
+    grouped: bool = False
+    baseline_error: PerReplicate
+    clipped_share: PerReplicate = None
 
     def majority_vote(self) -> "Certificate":
         """Return the certificate of the majority vote, from a Gibbs certificate for 0-1 loss.
@@ -77,12 +89,20 @@ class Certificate(Bound):
         return f"{share:%}"
 
     def __repr__(self) -> str:
-        return self._describe(
-            f"With {self.confidence} confidence, the expected loss of {self.about} "
-            f"on a new row is at most {show_upper(self.bound)}."
-            + " This rests on your word that it never saw these rows."
-            * self.assumes_unseen
-        )
+        unit = "averaged over the rows of a new group" if self.grouped else "on a new row"
+        sentences = [
+            f"With {self.confidence} confidence, the expected loss of {self.about} {unit} is at "
+            f"most {show_upper(self.bound)}.",
+            f"A constant guess has a loss of {show(self.baseline_error)}.",
+        ]
+        if self.clipped_share is not None:
+            sentences.append(
+                f"The loss is clipped in {np.mean(self.clipped_share):.1%} of the rows."
+            )
+        if self.assumes_unseen:
+            seen = "groups" if self.grouped else "rows"
+            sentences.append(f"This rests on your word that it never saw these {seen}.")
+        return self._describe(" ".join(sentences))
 
 
 def certify(
@@ -257,4 +277,8 @@ def _certificate(
         n=n,
         delta=delta,
         candidates=subject.candidates,
+        baseline_error=per_replicate(constant_losses(loss, predictive, rows.y).mean(axis=-1)),
+        clipped_share=clipped_share(
+            loss, mean_loss(loss.averaged, loss, predictive, rows.y).per_row
+        ),
     )

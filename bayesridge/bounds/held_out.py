@@ -1,18 +1,22 @@
 """Certificates for one fixed predictor of any kind, from rows that it never saw."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, Seed, per_replicate
+from bayesridge._base.arrays import Array, PerReplicate, Seed, per_replicate
 from bayesridge._base.data import Rows, column_labels, values_for_rows
 from bayesridge._base.labels import check_rows, index_of, rows_of
 from bayesridge.bounds import pac_bayes
+from bayesridge.bounds.baseline import clipped_share, constant_losses
 from bayesridge.bounds.bound import check_bounded
 from bayesridge.bounds.certificate import Certificate
 from bayesridge.bounds.independence import check_unseen, has_record, warn_of_dependence
@@ -32,6 +36,7 @@ def certify_held_out(
     *,
     loss: Loss,
     delta: float = 0.05,
+    groups: ArrayLike | None = None,
     method: Literal["betting"] | None = None,
     rng: Seed = 0,
 ) -> Certificate:
@@ -55,11 +60,15 @@ def certify_held_out(
         A loss with an upper bound, such as `ZeroOne` or `ClippedSquared`.
     delta : float
         The chance, over the draw of the rows, that the bound is allowed to fail.
+    groups : (n,), optional
+        The group of each row, such as its patient, if rows depend on each other within groups. The
+        groups must be independent, and new to the predictor. The bound is then about the mean loss
+        of a new group, in which each group counts once however many rows it has.
     method : "betting", optional
         `pac_bayes.betting_bound`, which is tighter for a clipped loss. By default the bound is the
-        exact binomial one for 0-1 loss, and otherwise the kl form of Hoeffding's.
+        exact binomial one for 0-1 loss without groups, and otherwise the kl form of Hoeffding's.
     rng : int or Generator
-        The seed that shuffles the rows for betting, since they may be sorted. Fix it beforehand.
+        With the rows, it seeds their shuffle for betting. Fix it beforehand.
 
     Returns
     -------
@@ -80,33 +89,47 @@ def certify_held_out(
     encoding = getattr(posterior, "encoding", None)
     if hasattr(encoding, "features") and column_labels(X) not in (None, posterior.features):
         X = posterior.encoding.apply(X).X
-    losses, about = _losses(posterior, X, y, loss)
+    losses, constant, about = _losses(posterior, X, y, loss)
     owner = getattr(posterior, "__self__", posterior)  # of a method such as fit.predict
     ours = posterior_in(owner) or owner
     rows = _as_rows(ours, X, y)
     if rows is not None:
         remedy = "Fit on one part of the rows, and test on the others."
         check_unseen("The fit", ours, rows, remedy)
-        warn_of_dependence(rows)
+        if groups is None:
+            warn_of_dependence(rows)
     # A pipeline's other steps, and a search, keep no record of their rows.
     checked = rows is not None and has_record(ours) and not hasattr(owner, "get_params")
-    return from_losses(losses, loss, delta, method, rng, about, assumes_unseen=not checked)
+    held_out = HeldOutLosses(losses, constant, None if groups is None else _codes(groups, X, y))
+    found = from_losses(held_out, loss, delta, method, rng, about)
+    # No fit has a record of the groups that it has seen.
+    return replace(found, assumes_unseen=not checked or groups is not None)
+
+
+class HeldOutLosses(NamedTuple):
+    """The losses (..., n) of a predictor and of a constant guess, and each row's group from 0."""
+
+    own: Array
+    constant: Array
+    groups: Array | None = None
+
+    def independent(self, losses: Array) -> Array:
+        """Return the mean loss of each group, or the losses themselves if there are no groups."""
+        if self.groups is None:
+            return losses
+        totals = np.apply_along_axis(partial(np.bincount, self.groups), -1, losses)
+        return np.asarray(totals / np.bincount(self.groups))
 
 
 def from_losses(
-    losses: Array,
-    loss: Loss,
-    delta: float,
-    method: str | None,
-    rng: Seed,
-    about: str,
-    assumes_unseen: bool = False,
+    held_out: HeldOutLosses, loss: Loss, delta: float, method: str | None, rng: Seed, about: str
 ) -> Certificate:
-    """Return the certificate that a predictor's losses (..., n) on held-out rows give."""
+    """Return the certificate that a predictor's losses on held-out rows give."""
+    losses, grouped = held_out.independent(held_out.own), held_out.groups is not None
     n, shares = losses.shape[-1], np.clip(losses / loss.upper_bound, 0.0, 1.0)
     if method == "betting":
-        bound = pac_bayes.betting_bound(shares[..., checks.generator(rng).permutation(n)], delta)
-    elif isinstance(loss, ZeroOne):
+        bound = _betting_bound(shares, delta, checks.generator(rng))
+    elif isinstance(loss, ZeroOne) and not grouped:
         method, bound = "binomial", pac_bayes.binomial_bound(shares.sum(axis=-1), n, delta)
     else:
         method, bound = "Hoeffding", pac_bayes.kl_inverse(shares.mean(axis=-1), -np.log(delta) / n)
@@ -121,8 +144,43 @@ def from_losses(
         kl=0.0,
         n=n,
         delta=delta,
-        assumes_unseen=assumes_unseen,
+        grouped=grouped,
+        baseline_error=per_replicate(held_out.independent(held_out.constant).mean(axis=-1)),
+        clipped_share=clipped_share(loss, held_out.own),
     )
+
+
+def _betting_bound(shares: Array, delta: float, rng: np.random.Generator) -> PerReplicate:
+    """Return the betting bound of losses (..., n) between 0 and 1, in an order that they seed.
+
+    One seed alone would give one fixed order, which is no shuffle of rows that come sorted.
+    """
+    seed, n = int(rng.integers(2**63)), shares.shape[-1]
+
+    def shuffled(own: Array) -> Array:
+        return np.random.default_rng([seed, zlib.crc32(own.tobytes())]).permutation(own)
+
+    bound = pac_bayes.betting_bound(np.apply_along_axis(shuffled, -1, shares), delta)
+    # Sorted losses of two values seed too few orders, but their exact bound needs none.
+    exact = pac_bayes.binomial_bound(np.round(shares).sum(axis=-1), n, delta)
+    is_binary = np.all((shares == 0) | (shares == 1), axis=-1)
+    return per_replicate(np.where(is_binary, np.maximum(bound, exact), bound))
+
+
+def _codes(groups: Any, X: Any, y: Any) -> Array:
+    """Return the position of each row's group among the groups."""
+    import pandas as pd
+
+    n = np.shape(y)[0 if np.shape(y)[1:] == (1,) else -1]
+    if np.shape(groups) != (n,):
+        raise InputError(
+            f"groups has shape {np.shape(groups)}, for {n} rows. Give the group of each row."
+        )
+    check_rows(X=index_of(X, 0), y=rows_of(y), groups=rows_of(groups))
+    codes: Array = pd.factorize(np.asarray(groups, dtype=object))[0]
+    if codes.min() < 0:
+        raise InputError("groups has a missing value. Give every row a group, or leave it out.")
+    return codes
 
 
 def _as_rows(predictor: Any, X: Any, y: Any) -> Rows | None:
@@ -144,20 +202,23 @@ def _takes_signs(classifier: Classifier, y: Array) -> bool:
     return len(own) == 2 and given <= {-1, 1} and (own == {-1, 1} or not given <= own)
 
 
-def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, str]:
-    """Return the loss at each row, and what to call the predictor."""
+def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, Array, str]:
+    """Return the loss at each row, that of a constant guess, and what to call the predictor."""
     counting, classes = isinstance(loss, ZeroOne), getattr(predictor, "classes_", None)
     if (
         isinstance(predictor, Classifier)
         and counting
         and not _takes_signs(predictor, np.asarray(y))
     ):
-        return _mistakes(predictor.classify(X), X, y, predictor.classes)[0], "the classifier"
+        wrong, _ = _mistakes(predictor.classify(X), X, y, predictor.classes)
+        return wrong, constant_losses(loss, None, np.ravel(y)), "the classifier"
     found = _predictions(predictor, X)
     if isinstance(found, Predictive):
         fit = SimpleNamespace(predict=lambda X: found)
         own = predictor if isinstance(predictor, Classifier) else fit
-        return bayes_error(own, X, y, loss=loss).per_row, "the averaged prediction"
+        losses = bayes_error(own, X, y, loss=loss).per_row
+        targets = values_for_rows(y, losses.shape[-1:], None)
+        return losses, constant_losses(loss, found, targets), "the averaged prediction"
     about = f"the {type(predictor).__name__}" if hasattr(predictor, "predict") else "the function"
     n = X.shape[0] if hasattr(X, "shape") else len(X)
     if np.shape(found) not in ((n,), (n, 1)):
@@ -168,12 +229,14 @@ def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, str]:
     check_rows(X=index_of(X, 0), predictions=rows_of(found), y=rows_of(y))
     if counting:
         wrong, signed = _mistakes(found, X, y, classes)
-        return wrong, "the sign of " * signed + about
+        about = f"the sign of {about}" if signed else about
+        return wrong, constant_losses(loss, None, np.ravel(y)), about
     scores, targets = (
         values_for_rows(values, (n,), None, name)
         for name, values in {"The result of predict": found, "y": y}.items()
     )
-    return mean_loss(loss.averaged, loss, GaussianPredictive(scores), targets).per_row, about
+    losses = mean_loss(loss.averaged, loss, GaussianPredictive(scores), targets).per_row
+    return losses, constant_losses(loss, None, targets), about
 
 
 def _predictions(predictor: Any, X: Any) -> Any:
@@ -205,7 +268,8 @@ def _mistakes(found: Any, X: Any, y: Any, classes: Array | None) -> tuple[Array,
     # Whole numbers are labels, even of a class that these rows lack.
     if classes is None and fractions and true <= {-1, 1} and min(said) < 0:
         return np.asarray(guesses * truth <= 0, dtype=float), True
-    recoded = len(said) == len(true) == 2 and said != true
+    # Words that overlap are the same labels, but 0 and 1 may well stand for 1 and 2.
+    recoded = numeric and len(said) == len(true) == 2 and said != true
     if fractions or recoded or not said & true:
         shown = [np.array(sorted(values)[:4]).tolist() for values in (said, true)]
         raise InputError(

@@ -7,8 +7,10 @@ from typer import Option
 
 import bayesridge as br
 from bayesridge._base.files import check_outputs
+from bayesridge._base.provenance import unrecorded
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, publish
+from bayesridge.cli.outputs import Force, check_kinds
 
 
 def certify(
@@ -20,6 +22,13 @@ def certify(
         str | None,
         Option(metavar="classes|regression", help="Default: classes for words or two values."),
     ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Independent groups of rows. Default: an id that repeats."),
+    ] = None,
+    independent: Annotated[
+        bool, Option("--independent", help="The rows are, despite dates or an id that repeats.")
+    ] = False,
     delta: Annotated[float, Option(help="The chance that the guarantee fails.")] = 0.05,
     out: Annotated[
         Path | None, Option(metavar="FIT.nc", help="Save the predictor and its certificate.")
@@ -27,11 +36,13 @@ def certify(
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
+    force: Force = False,
     *,
     reading: options.Reading,
 ) -> None:
     """Fit a linear predictor, and guarantee its error on new rows."""
     check_outputs([out, report], [file])
+    check_kinds({"a saved fit": out, "a report": report}, force)
     table = reading.read(file)
     from bayesridge.workflows.certify_document import certificate_document
 
@@ -43,11 +54,13 @@ def certify(
         rng=seed,
         task=task,
         method="betting",
+        groups=group,
+        independent=independent,
         missing_category=missing_category,
     )
     notice(*result.notices)
     if out is not None:
-        br.save(result.predictor, out)
+        br.save(unrecorded(result.predictor), out)
     values = options.data_dict(result.rows, result.dropped_rows, result.encoding.features)
     document = certificate_document(result, f"{result.encoding.target} in {file.name}")
     publish(document, result.to_dict() | values | {"seed": seed}, as_json, report)

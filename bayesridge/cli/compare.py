@@ -16,6 +16,7 @@ from bayesridge._base.progress import progress_bar
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, publish
 from bayesridge.cli.options import given
+from bayesridge.cli.outputs import Force, check_kinds
 from bayesridge.errors import InputError
 from bayesridge.io.netcdf import load_tree
 
@@ -133,8 +134,6 @@ def _from_table(
     noise_sd: float | None,
 ) -> _Problem:
     from bayesridge.tables.encode.formula_design import design_of
-    from bayesridge.tables.encode.formula_syntax import parse
-    from bayesridge.tables.encode.targets import with_two_classes
     from bayesridge.workflows.table_model import table_glm, table_model
 
     target, priors = (
@@ -146,18 +145,18 @@ def _from_table(
     likelihood, table = kinds.get(own.likelihood or ""), reading.read(file)
     if likelihood and noise_sd is not None:
         raise InputError("--noise-sd applies only to Gaussian noise.")
-    if own.likelihood == "bernoulli":
-        labels = next(iter(parse(target)[0].variables), "") if own.formula else target
-        table, positive = with_two_classes(table, labels)
-        notice(positive)
-    design = design_of(table, target, own.drop or (), own.missing_category)
+    classes = own.likelihood == "bernoulli"
+    design = design_of(table, target, own.drop or (), own.missing_category, classes)
     notice(*design.notices)
     if own.likelihood is None and design.y.nunique() == 2:
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")
+    if not (likelihood or priors or prior_sd or noise_sd):
+        # A conjugate model needs no compilation, and has the sharpest verdict.
+        priors = "shrink"
     model = (
         table_glm(design, likelihood, prior_sd, priors, own.plain)
         if likelihood
-        else table_model(design, prior_sd, noise_sd, priors, own.plain)
+        else table_model(design, prior_sd, noise_sd, priors, own.plain).model
     )
     target, job = design.encoding.target, partial(br.compare, design.X, design.y)
     values = options.data_dict(len(design.y), design.dropped_rows, design.encoding.features)
@@ -196,6 +195,7 @@ def compare(
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
+    force: Force = False,
     reading: options.Reading,
 ) -> None:
     """Set the exact posterior beside MCMC or other methods and the plug-in, and score them all."""
@@ -225,6 +225,7 @@ def compare(
     check_format(image)
     check_distinct([image, report], inputs + sampling.files)
     check_outputs([figure, report], inputs + sampling.files)
+    check_kinds({"a figure": image, "a report": report}, force)
 
     if file is not None:
         posed = _from_table(file, table, reading, prior_sd, noise_sd)

@@ -15,8 +15,8 @@ from typing import Any
 import typer
 from rich.console import Console
 
-from bayesridge._base.text import printable
-from bayesridge.errors import BayesRidgeWarning, InputError, ignore_deprecations
+from bayesridge._base.text import printable_lines
+from bayesridge.errors import DEPRECATIONS, BayesRidgeWarning, InputError, ignoring
 from bayesridge.reports.document import Document
 from bayesridge.reports.html import write_page
 from bayesridge.reports.terminal import print_document
@@ -28,7 +28,7 @@ _said: list[str] = []
 def notice(*messages: str) -> None:
     for message in messages:
         _said.append(message)
-        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+        print(printable_lines(message), file=sys.stderr)
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
@@ -46,8 +46,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             if f"Warning: {message}" not in _said:
                 notice(f"Warning: {message}")
 
-        with warnings.catch_warnings():
-            ignore_deprecations()
+        with warnings.catch_warnings(), ignoring(*DEPRECATIONS):
             warnings.simplefilter("always", BayesRidgeWarning)
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             warnings.showwarning = show_warning

@@ -11,6 +11,7 @@ from bayesridge._base import checks
 from bayesridge._base.files import check_outputs
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, print_json, publish
+from bayesridge.cli.outputs import Force, check_kinds
 from bayesridge.errors import InputError
 
 Level = Annotated[float, Option(help="The probability of each interval.")]
@@ -23,24 +24,29 @@ def fit(
     drop: options.Drop = None,
     missing_category: options.MissingCategory = False,
     out: Annotated[Path | None, Option(metavar="FIT.nc", help="Save the posterior.")] = None,
-    no_rows: Annotated[bool, Option("--no-rows", help="Save it without its rows.")] = False,
+    with_rows: Annotated[
+        bool | None,
+        Option("--with-rows/--no-rows", help="Save its training rows too. [default: no rows]"),
+    ] = None,
     prior: options.NamedPriors = None,
     prior_sd: options.PriorSd = None,
     noise_sd: options.NoiseSd = None,
     level: Level = 0.9,
     report: options.Report = None,
     as_json: options.Json = False,
+    force: Force = False,
     *,
     reading: options.Reading,
 ) -> None:
     """Fit a table: coefficients with intervals, leave-one-out error and influential rows."""
     checks.probability("--level", level)
     target, priors = options.target_or_formula(target, formula), options.priors_of(prior)
-    if no_rows and out is None:
-        raise InputError("--no-rows applies only to the file of --out. Name one.")
+    if with_rows is not None and out is None:
+        raise InputError("--with-rows and --no-rows apply only to the file of --out. Name one.")
     check_outputs([out, report], [file])
+    check_kinds({"a saved fit": out, "a report": report}, force)
     table = reading.read(file)
-    from bayesridge.workflows.fit_document import fit_document, with_sensitivity
+    from bayesridge.workflows.fit_document import disclosure, fit_document, with_sensitivity
 
     result = br.fit_table(
         table,
@@ -54,14 +60,15 @@ def fit(
     notice(*result.notices)
     used = result.posterior.encoding
     if out is not None:
-        br.save(result.without_rows() if no_rows else result.posterior, out)
+        br.save(result.posterior if with_rows else result.without_rows(), out)
     data = options.data_dict(result.rows, result.dropped_rows, used.features)
     values = result.to_dict(level) | data
     document = fit_document(result, f"{used.target} in {file.name}", level)
     publish(with_sensitivity(document, result) if report else document, values, as_json, report)
-    if out is not None:
-        held = "only the rows' means and covariances" if no_rows else "the training rows too"
-        notice(f"Wrote {out}, which holds {held}")
+    if out is not None and with_rows:
+        notice(f"Wrote {out}, which holds the training rows too")
+    elif out is not None:
+        notice(f"Wrote {out}, which holds the rows' means and covariances. {disclosure(result)}")
 
 
 def predict(
@@ -70,6 +77,7 @@ def predict(
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Instead of printing.")] = None,
     level: Level = 0.9,
     as_json: options.Json = False,
+    force: Force = False,
     *,
     reading: options.Reading,
 ) -> None:
@@ -80,6 +88,7 @@ def predict(
     from bayesridge.workflows.fit import encoding_of
 
     check_outputs([out], [posterior, file])
+    check_kinds({"a table of predictions": out}, force)
     fitted = br.load(posterior)
     table = read_file(file, encoding_of(fitted).wanted, **options.given(reading))
     result = br.predict_table(fitted, table, level=level)

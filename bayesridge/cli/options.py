@@ -18,7 +18,7 @@ MaybeTarget = Annotated[str | None, Option(metavar="COLUMN", help="The column to
 Formula = Annotated[str | None, Option(help='In the place of --target: "log(y) ~ a * b".')]
 NamedPriors = Annotated[
     list[str] | None,
-    Option(metavar="NAME=MEAN,SD", help="A coefficient's prior, or the word flat. Repeatable."),
+    Option(metavar="NAME=MEAN,SD", help="A coefficient's prior, or flat or shrink. Repeatable."),
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
 MissingCategory = Annotated[
@@ -81,8 +81,8 @@ def target_or_formula(target: str | None, formula: str | None) -> str:
 
 def priors_of(given: list[str] | None) -> Any:
     """Return the ``priors`` of `fit_table` that the options --prior stand for."""
-    if given in (None, ["flat"]):
-        return given and "flat"
+    if given in (None, ["flat"], ["shrink"]):
+        return given and given[0]
     priors = {}
     for text in given or ():
         name, _, law = text.rpartition("=")
@@ -92,7 +92,7 @@ def priors_of(given: list[str] | None) -> Any:
             name = ""
         if not name or name.strip() in priors:
             raise InputError(
-                f"--prior takes NAME=MEAN,SD once for each name, or flat alone, but got {text!r}."
+                f"--prior takes NAME=MEAN,SD once for each name, or flat or shrink, not {text!r}."
             )
         priors[name.strip()] = mean, sd
     return priors

@@ -11,6 +11,7 @@ from bayesridge._base.files import check_distinct, check_writable, followed
 from bayesridge._base.progress import progress_bar
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, publish
+from bayesridge.cli.outputs import Force, check_kinds
 from bayesridge.errors import InputError
 
 _FORMATS = ("png", "pdf", "svg")
@@ -25,6 +26,7 @@ def study(
     figures: Annotated[str, Option(metavar="FORMAT", help="png, pdf or svg.")] = "png",
     report: options.Report = None,
     as_json: options.Json = False,
+    force: Force = False,
 ) -> None:
     """Score learners on repeated data sets from known truths, or on splits of a table."""
     from bayesridge.plots.style import save_figure
@@ -35,6 +37,7 @@ def study(
     checks.choice("--figures", figures, _FORMATS)
     arguments, sources = read_with_sources(spec)
     _check_files(out, arguments, figures, report, sources)
+    check_kinds({"a report": report}, force)
     arguments.update(jobs=jobs, scheduler=scheduler, memory_mb=memory_mb)
     with progress_bar() as progress:
         results = br.run_study(**arguments, out=out, progress=progress)

@@ -1,6 +1,7 @@
 """Several fits of the same targets, compared by exact leave-one-out and by evidence."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -55,7 +56,10 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
             rows = _rows(fit)
             _check_same(rows, _rows(exact[first]), first)
             scores[name] = fit.loo()[rows.precisions > 0]
-    each = pd.DataFrame(scores)
+    _check_same_rows(fits)
+    each = pd.DataFrame(scores).dropna()
+    if lone := len(scores[first]) - len(each):
+        warn(f"Rows that some fit cannot predict from the others are left out of all: {lone}.")
     gaps = each.sub(each[each.sum().idxmax()], axis="index")
     table = pd.DataFrame(
         {
@@ -92,6 +96,18 @@ def _check_same(rows: Rows, other: Rows, name: str) -> None:
             f"Its targets or weights are not those of {name!r}. Fit both on the same rows in the "
             "same order. A density of log(y) cannot be compared with one of y."
         )
+
+
+def _check_same_rows(fits: Mapping[str, Any]) -> None:
+    """Refuse fits of a table that dropped different rows, whose targets may still be equal."""
+    tables = {name: fit.index for name, fit in fits.items() if hasattr(fit, "dropped_rows")}
+    dropped = any(fits[name].dropped_rows for name in tables)
+    for (name, rows), (other, theirs) in pairwise(tables.items()):
+        if dropped and not rows.equals(theirs):
+            raise InputError(
+                f"{name!r} and {other!r} were fitted on different rows of the table. Fit both on "
+                "the rows that are complete in all of their columns."
+            )
 
 
 def _evidences(fits: Mapping[str, Any]) -> dict[str, float]:

@@ -13,7 +13,7 @@ from bayesridge._arviz import mixing
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm, trailing
 from bayesridge._base.data import Columns
-from bayesridge._base.text import as_html, show
+from bayesridge._base.text import as_html, printable_lines, show
 from bayesridge._linalg.root import Normal
 from bayesridge.errors import InputError
 from bayesridge.learners import prior_scale
@@ -83,7 +83,7 @@ class Sensitivity:
         if self.shift.ndim > 1:
             return f"Sensitivity over replicates {self.shift.shape[:-1]}; see .summary()"
         table = self.summary().to_string(float_format="{:.4g}".format, max_rows=20)
-        return f"{conclusion_of(self)}\n{table}"
+        return printable_lines(f"{conclusion_of(self)}\n{table}")
 
 
 def prior_sensitivity(

@@ -1,6 +1,7 @@
 """Saving and loading posteriors: netCDF arrays, and one JSON attribute that ties them together."""
 
 import json
+from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
@@ -122,5 +123,6 @@ def _from_record(record: Record) -> CoefficientPosterior | LinearClassifier:
     if record["encoding"] is not None:
         from bayesridge.tables.encode.design import Encoding
 
-        posterior.encoding = Encoding.from_dict(json.loads(record["encoding"]))
+        encoding = Encoding.from_dict(json.loads(record["encoding"]))
+        posterior.encoding = replace(encoding, unseen_as_baseline=posterior.certificate is not None)
     return posterior

@@ -230,13 +230,13 @@ class ConjugatePosterior(ExactPosterior):
         residual = np.concatenate([block.residual for block in blocks], axis=-1)[..., 0, :]
         gap = np.concatenate([block.gap for block in blocks], axis=-1)[..., 0, :]
         lone = (gap == 0) | ((gap < 1e-40) & trailing(self._penalty == 0))
-        if lone.any():
+        if lone.all(axis=-1).any():
             raise ImproperPosteriorError(
-                f"Row {np.argwhere(lone)[0][-1]} alone determines a coefficient that has a flat "
-                "prior, so nothing can predict it once it is left out. Use a positive penalty, "
-                "or more rows."
+                "Each row alone determines a coefficient that has a flat prior, so nothing can "
+                "predict it once it is left out. Use a positive penalty, or more rows."
             )
-        return residual, gap
+        # Nothing can predict a row that alone determines a coefficient with a flat prior.
+        return np.where(lone, np.nan, residual), np.where(lone, np.nan, gap)
 
     def _loo_terms(self) -> tuple[Array, Array]:
         """Return each held-out residual, and its predictive variance over the noise variance."""
@@ -262,13 +262,14 @@ class ConjugatePosterior(ExactPosterior):
 
     def leverages(self) -> Array:
         """Return how far each row's fitted value follows its own target, 0 to 1, (..., n)."""
-        return np.asarray(1 - self._held_out[1])
+        return np.asarray(1 - np.nan_to_num(self._held_out[1]))
 
 
 def held_out_scores(fit: ConjugatePosterior) -> tuple[Array, Array, Array]:
     """Return each used row's held-out prediction, its residual in scales, and its PIT."""
     residual, dof, squared_scale = fit._loo_law()
-    standard, used = residual / np.sqrt(squared_scale), fit._rows.precisions > 0
+    standard = residual / np.sqrt(squared_scale)
+    used = (fit._rows.precisions > 0) & ~np.isnan(residual)
     return (fit._rows.y - residual)[used], standard[used], stdtr(dof, standard)[used]
 
 

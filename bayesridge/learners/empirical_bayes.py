@@ -59,7 +59,7 @@ class EmpiricalBayes(ConjugateLearner[UnknownNoisePosterior]):
         return UnknownNoisePosterior(self, replace(model, penalty=penalty), system)
 
 
-def standardizing_prior(rows: Rows, sd: float = 1.0) -> Prior:
+def standardizing_prior(rows: Rows, sd: Array | float = 1.0) -> Prior:
     """Return the prior under which every column is expected to move the prediction equally."""
     X = rows.X - rows.centre(rows.X)[..., None, :] if rows.columns.intercept else rows.X
     share = rows.precisions / rows.precisions.sum(axis=-1, keepdims=True)

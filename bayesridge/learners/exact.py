@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, Seed
 from bayesridge._base.data import Rows
+from bayesridge._base.provenance import unrecorded
 from bayesridge._linalg.summary import Summary
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.hyperprior import Hyperprior
@@ -18,7 +19,7 @@ from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows
 from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.prior import Prior, unrecorded
+from bayesridge.posterior.prior import Prior
 
 Fitted = TypeVar("Fitted", covariant=True)
 
@@ -94,7 +95,8 @@ class ExactPosterior(CoefficientPosterior):
         if (formula := getattr(self.encoding, "formula", None)) and formula.transforms_target:
             warn(f"y is taken to be {self.encoding.target} already. update does not transform it.")
         updated: Self = self._learner._fit(self._rows.extend(X, y, weights))
-        updated.encoding = self.encoding
+        # The new rows may lie beyond any ranges that were noted.
+        updated.encoding = self.encoding and replace(self.encoding, ranges=None)
         return updated
 
     def without_rows(self) -> Self:
@@ -168,7 +170,7 @@ class ExactPosterior(CoefficientPosterior):
         """Return the exact log density of each training row given all the others, (..., n).
 
         A row of weight 0 is scored as a new row of weight 1. A penalty that was chosen from
-        the data is held fixed.
+        the data is held fixed. A row that alone determines a coefficient with a flat prior is NaN.
         """
 
 

@@ -30,12 +30,23 @@ class SklearnLearner:
         return [name for name, value in settings if name.endswith("random_state") and value is None]
 
     @property
+    def _unseeded_splitters(self) -> list[str]:
+        """The settings such as ``cv=KFold(shuffle=True)``, whose own seed is no parameter."""
+        return [
+            name
+            for name, value in self.estimator.get_params().items()
+            if hasattr(value, "get_n_splits")
+            and getattr(value, "shuffle", True)
+            and getattr(value, "random_state", 0) is None
+        ]
+
+    @property
     def traits(self) -> Traits:
         from sklearn.base import is_classifier
 
         return Traits(
             task="classification" if is_classifier(self.estimator) else "regression",
-            seeded=bool(self._unseeded),
+            seeded=bool(self._unseeded or self._unseeded_splitters),
             kernel=hasattr(self.estimator, "kernel"),
         )
 
@@ -43,6 +54,8 @@ class SklearnLearner:
         from sklearn.base import clone
 
         estimator = clone(self.estimator).set_params(**dict.fromkeys(self._unseeded, self.rng))
+        for name in self._unseeded_splitters:
+            estimator.get_params()[name].random_state = self.rng
         return SklearnFit(_call(estimator.fit, X, y), len(y))
 
 

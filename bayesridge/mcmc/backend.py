@@ -1,7 +1,6 @@
 """Running nutpie or PyMC's own NUTS on a PyMC model, quietly."""
 
 import logging
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -12,6 +11,7 @@ import numpy as np
 from bayesridge._arviz.containers import import_arviz
 from bayesridge._base.arrays import Array
 from bayesridge._base.progress import Watch, watched
+from bayesridge.errors import ignoring
 from bayesridge.mcmc.compilation import compiled_for
 
 if TYPE_CHECKING:
@@ -40,9 +40,7 @@ def quiet() -> Iterator[None]:
     """Hide the libraries' progress chatter and installation advice; keep other warnings."""
     loggers = [logging.getLogger(name) for name in ("pymc", "pytensor", "arviz")]
     levels = [logger.level for logger in loggers]
-    with warnings.catch_warnings():
-        for message in _NOISE:
-            warnings.filterwarnings("ignore", message)
+    with ignoring(Warning, message="|".join(_NOISE)):
         for logger in loggers:
             logger.setLevel(logging.ERROR)
         try:

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 
 from bayesridge._base.arrays import Array
+from bayesridge.mcmc.numba_cache import checked_cache
 
 # The data are one array: whether the noise is sampled, its three terms, the offset, the factor.
 _HEAD = 4
@@ -57,7 +58,8 @@ def _machine_code(function: Callable[..., int], counts: int) -> Any:
     arguments = [numba.int64] * counts + [numba.types.CPointer(numba.double)] * (5 - counts)
     # Sums may be reordered, for speed, but infinities must survive.
     options = {"fastmath": {"reassoc", "contract"}, "cache": True}
-    return numba.cfunc(numba.int64(*arguments), **options)(function)
+    with checked_cache(function):
+        return numba.cfunc(numba.int64(*arguments), **options)(function)
 
 
 def precompiled(data: Mapping[str, Array]) -> Any:

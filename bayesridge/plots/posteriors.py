@@ -48,7 +48,7 @@ def coefficients(
     unit = np.where(np.isfinite(first.sd) & (first.sd > 0), first.sd, 1.0)
     distance, start = np.abs(first.mean / unit), len(first.names) - len(first.features)
     order = np.argsort(-distance)
-    if real_units or distance[0] > 3 * distance[start:].max() + 10:
+    if len(order) > start and (real_units or distance[0] > 3 * distance[start:].max() + 10):
         order = order[order >= start]
     unit = np.ones(len(unit)) if real_units else unit
     shown = np.sort(order[:_MOST_COEFFICIENTS])

@@ -15,6 +15,7 @@ from bayesridge._base.arrays import Array, PerReplicate, Seed, per_replicate, tr
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.labels import Labels
 from bayesridge._base.provenance import Provenance, provenance_of
+from bayesridge._base.text import printable_lines
 from bayesridge._linalg.root import Normal, Root
 from bayesridge.errors import InputError
 from bayesridge.posterior.contrast import Contrast
@@ -242,7 +243,7 @@ class CoefficientPosterior(ABC):
         if self._batch or len(self.names) > 200:
             return title + (f", replicates {self._batch}" if self._batch else "")
         table = self.summary().to_string(float_format="{:.4g}".format, max_rows=20)
-        return f"{title} (90% intervals)\n{table}"
+        return printable_lines(f"{title} (90% intervals)\n{table}")
 
     def _repr_html_(self) -> Any:
         return None if self._batch or len(self.names) > 200 else self.summary()._repr_html_()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesridge._base.arrays import PerReplicate, per_replicate
-from bayesridge._base.text import Worded, show
+from bayesridge._base.text import Worded, printable_lines, show
 from bayesridge.posterior.predictive import Predictive
 
 
@@ -49,7 +49,7 @@ class Contrast(Worded):
 
     def __repr__(self) -> str:
         lower, upper = self.interval()
-        return (
+        return printable_lines(
             f"{self._label}: {show(self.mean)} (sd {show(self.sd, 3)}), 90% interval {show(lower)} "
             f"to {show(upper)}, positive with probability {show(self.probability_positive, 3)}"
         )

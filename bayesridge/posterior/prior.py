@@ -12,7 +12,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm
 from bayesridge._base.data import Columns
 from bayesridge._base.labels import Labels, labels_of, order_of
-from bayesridge._base.provenance import UNRECORDED, Provenance, from_parts, parts_of, provenance_of
+from bayesridge._base.provenance import Provenance, provenance_of
 from bayesridge._linalg.root import Normal, Root
 from bayesridge.errors import InputError
 
@@ -128,13 +128,6 @@ def derived_prior(root: Root, mean: ArrayLike, names: Labels, *sources: object) 
     prior = Prior.__new__(Prior)
     prior._set(root, mean, names, provenance_of(*sources))
     return prior
-
-
-def unrecorded(prior: Prior) -> Prior:
-    """Return a prior that keeps of any rows that it has seen only that there were some."""
-    light = copy.copy(prior)
-    light.provenance = from_parts([UNRECORDED] if parts_of(prior) else [])
-    return light
 
 
 def count_candidates(priors: Sequence[Prior]) -> int:

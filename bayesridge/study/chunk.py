@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bayesridge._base.arrays import Array
-from bayesridge.errors import InputError, ignore_deprecations
+from bayesridge.errors import DEPRECATIONS, InputError, ignoring
 from bayesridge.learners.adapter import traits_of
 from bayesridge.posterior.prior import Prior
 from bayesridge.study.exact_risks import exact_risks, from_map
@@ -68,8 +68,8 @@ def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
             trial = partial(Trial, learner, *settings)
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                ignore_deprecations()
-                remarks = _score(plan, trial, learner, sample, values[index], flagged[index])
+                with ignoring(*DEPRECATIONS):
+                    remarks = _score(plan, trial, learner, sample, values[index], flagged[index])
             remarks |= {_general(warning.message) for warning in caught}
             notes |= {f"{name}: {remark}" for remark in remarks}
     return Chunk(task, values, flagged, sorted(notes))

@@ -77,6 +77,10 @@ class Plan:
         checks.count("replicates", self.replicates, least=2)
         checks.count("test_rows", self.test_rows)
         checks.probability("level", self.level)
+        cells = prod(map(len, (self.truths, self.learners, self.sizes, self.measured)))
+        needed = 8 * cells * (self.replicates + 2 * len(self.learners))
+        fix = "Use fewer replicates, or split the study."
+        _check_memory("The results would need", needed, _MOST_RESULT_BYTES, fix)
         check_apart(self.truths, self.learners)
         object.__setattr__(self, "truths", {k: self._by_size(k) for k in self.truths})
         for name, given in self.truths.items():
@@ -87,10 +91,6 @@ class Plan:
                 for learner_name, learner in self.learners.items():
                     with field(f"learners.{learner_name} with truths.{name}"):
                         _check_learner(learner, truth, self.loss_for(truth))
-        cells = prod(map(len, (self.truths, self.learners, self.sizes, self.measured)))
-        needed = 8 * cells * (self.replicates + 2 * len(self.learners))
-        fix = "Use fewer replicates, or split the study."
-        _check_memory("The results would need", needed, _MOST_RESULT_BYTES, fix)
 
     def _by_size(self, name: str) -> Any:
         """Return a truth, or one for each size if it is a function of n."""

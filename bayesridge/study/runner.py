@@ -1,7 +1,6 @@
 """Running a study."""
 
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
 from functools import cache, partial
@@ -15,7 +14,7 @@ from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.files import PathLike
 from bayesridge._base.progress import Progress, silent
 from bayesridge.bounds.training_variance import average_prior
-from bayesridge.errors import InputError, warn
+from bayesridge.errors import InputError, ignoring, warn
 from bayesridge.learners.adapter import fit_seeded, traits_of
 from bayesridge.losses.base import Loss
 from bayesridge.posterior.prior import Prior
@@ -211,6 +210,6 @@ def _best_priors(plan: Plan, t: int, s: int) -> dict[str, Prior]:
             [sample] if traits_of(model).batched else map(sample.replicate, range(len(separate)))
         )
         # Without a prior, the metric reports that this learner has no finite KL.
-        with warnings.catch_warnings(action="ignore"), suppress(InputError):
+        with ignoring(Warning), suppress(InputError):
             priors[name] = average_prior(fit_seeded(model, p.X, p.y, p.seeds) for p in parts)
     return priors

@@ -1,7 +1,7 @@
 """Families of truths or learners over numeric settings, which become coordinates of a study."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sized
 from functools import partial
 from itertools import product
 from math import prod
@@ -61,9 +61,12 @@ def sweep(make: Callable[..., Any], family: str = "", /, **values: ArrayLike) ->
             "sweep takes a function and the values of its arguments, as in "
             "sweep(lambda penalty: br.Ridge(penalty), penalty=[0.1, 1, 10])."
         )
-    axes = {name: _labelled(name, given) for name, given in values.items()}
-    if (size := prod(map(len, axes.values()))) > MOST_POINTS:
+    size = prod(
+        len(given) for given in values.values() if isinstance(given, Sized) and np.iterable(given)
+    )
+    if size > MOST_POINTS:
         raise InputError(f"This sweep has {size:,} points. Use at most {MOST_POINTS:,}.")
+    axes = {name: _labelled(name, given) for name, given in values.items()}
     follows_n, made = _takes_n(make, axes), dict[str, Any]()
     for labels in product(*axes.values()):
         point = Point(", ".join(filter(None, [family, *labels])))

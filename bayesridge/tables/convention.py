@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from bayesridge.tables.numbers import parse_number
@@ -77,4 +78,10 @@ class Convention:
             else parse_number(code, ".")
             for code in self.missing
         )
-        return column.mask(column.isin([*self.missing, *(v for v in values if v is not None)]))
+        numbers = [value for value in values if value is not None]
+        if column.dtype.kind == "f":
+            # In single precision, -99.9 is another number.
+            with np.errstate(over="ignore"):
+                numbers += np.array(numbers, f"f{column.dtype.itemsize}").tolist()
+        found = column.isin(numbers if column.dtype.kind in "iuf" else [*self.missing, *numbers])
+        return column.mask(found) if found.any() else column

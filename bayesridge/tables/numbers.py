@@ -5,6 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
+
+from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, warn
 
 MISSING = frozenset(
@@ -150,3 +153,18 @@ class DecimalVote:
                 f"Line {line}: read {cell!r} as {parse_number(cell, mark):.15g}. The decimal mark "
                 f"is {mark!r}, {relation} the fit's file. To change it, set decimal (--decimal)."
             )
+
+
+def rounded_range(values: Array) -> tuple[float, float]:
+    """Return the least and the greatest value, rounded outward to two digits of their range."""
+    least, greatest = float(np.nanmin(values)), float(np.nanmax(values))
+    if not 0 < greatest - least < np.inf:
+        return least, greatest
+    digits = 1 - int(np.floor(np.log10(greatest - least)))
+    step = 10.0**-digits
+    lower, upper = round(least, digits), round(greatest, digits)
+    if lower > least:
+        lower = round(lower - step, digits)
+    if upper < greatest:
+        upper = round(upper + step, digits)
+    return lower, upper

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
-from bayesridge._base.text import Worded
+from bayesridge._base.text import Worded, printable_lines
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.mcmc.graphs import is_model
@@ -111,7 +111,7 @@ class Agreement(Worded):
         return self.verdict == "agree"
 
     def __repr__(self) -> str:
-        return self.message
+        return printable_lines(self.message)
 
 
 def agreement(

@@ -15,7 +15,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.progress import Progress, silent
-from bayesridge._base.text import Worded
+from bayesridge._base.text import Worded, printable_lines
 from bayesridge.errors import InputError
 from bayesridge.mcmc.graphs import is_model
 from bayesridge.mcmc.inference import Inference, as_function
@@ -90,7 +90,7 @@ class Calibration(Worded):
         return self.verdict == "agree"
 
     def __repr__(self) -> str:
-        return self.message
+        return printable_lines(self.message)
 
 
 def calibrate(

@@ -11,7 +11,7 @@ from bayesridge._arviz import mixing
 from bayesridge._arviz.containers import is_container
 from bayesridge._arviz.sources import as_trace
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
-from bayesridge._base.text import Worded, listed
+from bayesridge._base.text import Worded, listed, printable_lines
 from bayesridge.errors import InputError
 from bayesridge.mcmc.smc import LOG_EVIDENCE
 from bayesridge.posterior.draws import Draws, equally_weighted, moving_parameters
@@ -119,7 +119,7 @@ class Diagnosis(Worded):
         return bool(np.all(self.ok))
 
     def __repr__(self) -> str:
-        return self.message
+        return printable_lines(self.message)
 
 
 def is_chain(diagnosis: Diagnosis) -> bool:

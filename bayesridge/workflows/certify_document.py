@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 from bayesridge._base.text import show, show_upper
 from bayesridge.bounds.certificate import Certificate
-from bayesridge.losses import ZeroOne
 from bayesridge.reports.document import Document, Picture, Table
-from bayesridge.workflows.certify import TableCertificate
+from bayesridge.workflows.table_certificate import TableCertificate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,26 +13,17 @@ if TYPE_CHECKING:
 
 def certificate_document(result: TableCertificate, title: str) -> Document:
     found = result.test_set
-    classes = isinstance(found.loss, ZeroOne)
-    error = f"{100 * result.baseline_error:.3g}%" if classes else show(result.baseline_error)
-    guess = "commonest label" if classes else "mean"
-    baseline = f"Always predicting the {guess} had an error of {error}"
-    baseline += ", capped in the same way" * (not classes)
-    if found.vacuous:
-        meaning = "This is vacuous: the loss cannot be larger. More rows would be needed."
-    elif found.bound >= result.baseline_error or (result.positive and found.bound >= 0.5):
-        meaning = f"{baseline}, so this does not show that anything was learnt."
-    else:
-        meaning = f"{baseline}."
+    units = "rows" if result.group is None else "groups"
+    split = f"fitted on {result.rows - found.n} rows and tested on the other {found.n}"
+    if result.group is not None:
+        split = f"tested on {found.n} groups of {result.group} and fitted on the others"
     conclusion = [
         result.guarantee,
-        meaning,
-        f"The predictor was fitted on {result.rows - found.n} rows and tested on the other "
-        f"{found.n}. Save it (--out), since a refit on all the rows has no guarantee.",
+        result.context,
+        f"The predictor was {split}. Save it (--out), since a refit on all the rows has no "
+        "guarantee.",
     ]
-    note = (
-        "The rows must be independent. Picking the best of several seeds or column sets voids it."
-    )
+    note = f"The {units} must be independent. Picking the best seed or set of columns voids it."
     if result.posterior is not None:
         conclusion.append(f"The PAC-Bayes bound is about another predictor. {result.sentence}")
         note = (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayesridge._base.arrays import Array
+from bayesridge._base.text import printable_lines
 from bayesridge.bounds.bound import ExpectedBound
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import KLRisk
@@ -127,4 +128,4 @@ class Comparison:
             f"  {name:8} Gibbs {scores.gibbs_error.value:.4g}, Bayes {scores.bayes_error.value:.4g}"
             for name, scores in self.methods.items()
         ]
-        return "\n".join(lines)
+        return printable_lines("\n".join(lines))

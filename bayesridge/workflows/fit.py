@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
-from bayesridge._base.text import show
+from bayesridge._base.text import printable_lines, show
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.learners.hierarchical import conditional
@@ -18,14 +18,13 @@ from bayesridge.posterior.coefficients import CoefficientPosterior, training_row
 from bayesridge.posterior.contrast import Contrast
 from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.describe import name_rows, row_labels
-from bayesridge.tables.encode.design import Encoding
+from bayesridge.tables.encode.design import FEW_ROWS, Encoding
 from bayesridge.tables.encode.formula_design import design_of
 from bayesridge.tables.frame import Table
 from bayesridge.workflows.table_model import Priors, table_model
 
 _INFLUENTIAL_ROWS = 5
 _HIGH_LEVERAGE = 0.9
-_FEW_ROWS = 10
 # A new value is doubted if it lies this many training ranges beyond the training values.
 _FAR = 10
 
@@ -41,11 +40,17 @@ class TableFit:
         `save`.
     rows, dropped_rows : int
         The numbers of rows that were fitted, and that were dropped for a missing cell.
+    index : Index
+        The table's labels of the rows that were fitted.
+    formula, prior : str
+        The model, and its prior over the slopes in words.
+    caveat : str
+        Which intervals are the prior's, if the rows cannot determine some coefficients.
     notices : list of str
         Sentences on what became of the table's rows and columns.
     loo_rmse, loo_log_loss : float
-        The exact leave-one-out errors, with the penalty and the scaling held fixed. Under named
-        priors, the RMSE holds an unknown noise sd fixed too.
+        The exact leave-one-out errors, with the penalty and the scaling held fixed. Under weak or
+        named priors, the RMSE holds an unknown noise sd fixed too.
     influential : DataFrame
         The five rows whose removal would move the fit most, by Cook's distance.
     """
@@ -53,11 +58,16 @@ class TableFit:
     posterior: ExactPosterior
     rows: int
     dropped_rows: int
+    index: pd.Index
+    formula: str
+    prior: str
+    caveat: str
     notices: list[str]
     loo_rmse: float
     loo_log_loss: float
     influential: pd.DataFrame
     _observed: Array
+    _category_sizes: Mapping[str, int]
 
     def contrast(self, weights: Mapping[str, float]) -> Contrast:
         """Return the posterior of a weighted sum of the coefficients, such as a difference.
@@ -76,7 +86,10 @@ class TableFit:
 
     def without_rows(self) -> ExactPosterior:
         """Return the posterior without its rows, to `save` and share."""
-        return self.posterior.without_rows()
+        light, rows = self.posterior.without_rows(), training_rows(self.posterior)
+        if rows is not None:
+            light.encoding = light.encoding.with_ranges(rows.X)
+        return light
 
     def _repr_html_(self) -> str:
         from bayesridge.workflows.fit_document import fit_document
@@ -94,9 +107,13 @@ class TableFit:
         Returns
         -------
         dict
-            The keys are coef, level, noise_sd, penalty, loo and influential_rows.
+            The keys are formula, prior, caveat, coef, level, noise_sd, penalty, loo and
+            influential_rows.
         """
         return {
+            "formula": self.formula,
+            "prior": self.prior,
+            "caveat": self.caveat or None,
             "coef": self.posterior.summary(level).to_dict("index"),
             "level": level,
             "noise_sd": self.posterior.noise_sd,
@@ -107,7 +124,9 @@ class TableFit:
 
     def __repr__(self) -> str:
         error = f"Leave-one-out RMSE {show(self.loo_rmse)} on {self.rows} rows"
-        return "\n".join([str(self.posterior), error, *self.notices])
+        model = [f"Model: {self.formula}", f"Prior: {self.prior}."]
+        lines = [self.caveat, *model, str(self.posterior), error, *self.notices]
+        return printable_lines("\n".join(filter(None, lines)))
 
 
 def fit_table(
@@ -122,7 +141,8 @@ def fit_table(
 ) -> TableFit:
     """Encode a table and fit it with an intercept and standardised features.
 
-    Without ``priors`` the model is `EmpiricalBayes`, or `KnownNoiseModel` if both sds are given.
+    By default the prior is weakly informative, so each interval is close to that of least squares.
+    With no more rows than coefficients the slopes are shrunk instead, and the result says so first.
     Rows with a missing target or feature are dropped.
 
     Parameters
@@ -140,10 +160,11 @@ def fit_table(
         The known sd of the noise, in the target's units. Give both sds or neither.
     missing_category : bool
         Whether the missing cells of a text column are a category, so that their rows are kept.
-    priors : dict or "flat", optional
+    priors : dict, "flat" or "shrink", optional
         The mean and sd of some coefficients by name, in the data's units. The others get
-        ``prior_sd``, by default ten sds of the target, and ``noise_sd`` may be given or not. "flat"
-        gives least squares with its classical intervals.
+        ``prior_sd`` or else the weak prior, and ``noise_sd`` may be given or not. "flat" gives
+        least squares with its classical intervals. "shrink" fits one scale to all the slopes, by
+        `EmpiricalBayes`, which is better for prediction and worse for a single effect.
 
     Returns
     -------
@@ -157,13 +178,20 @@ def fit_table(
     ('intercept', 'kind=b')
     """
     design = design_of(table, target, drop, missing_category)
-    posterior = table_model(design, prior_sd, noise_sd, priors).fit(design.X, design.y)
+    choice = table_model(design, prior_sd, noise_sd, priors)
+    posterior = choice.model.fit(design.X, design.y)
     posterior.encoding = design.encoding
     conjugate = conditional(posterior)
     residuals, leverages = conjugate.loo_residuals(), conjugate.leverages()
     _warn_of_leverage(leverages, design.X.index)
     distance = np.square(residuals / posterior.noise_sd) * leverages / leverages.sum()
-    worst = np.argsort(-distance, kind="stable")[:_INFLUENTIAL_ROWS]
+    lone, notices = np.isnan(residuals), list(design.notices)
+    if lone.any():
+        notices.append(
+            f"Nothing else predicts {name_rows(design.X.index, lone)}, so the leave-one-out errors "
+            "are those of the other rows."
+        )
+    worst = np.argsort(-distance, kind="stable")[: min(_INFLUENTIAL_ROWS, int(np.sum(~lone)))]
     observed = design.y.to_numpy()[worst]
     influential = {
         "observed": observed,
@@ -172,21 +200,26 @@ def fit_table(
         "cooks_distance": distance[worst],
     }
     return TableFit(
-        posterior,
-        len(design.y),
-        design.dropped_rows,
-        design.notices,
-        float(np.sqrt(np.mean(residuals**2))),
-        float(-posterior.loo().mean()),
-        pd.DataFrame(influential, index=row_labels(design.X.index[worst])),
-        design.y.to_numpy(),
+        posterior=posterior,
+        rows=len(design.y),
+        dropped_rows=design.dropped_rows,
+        index=design.X.index,
+        formula=design.encoding.as_formula,
+        prior=choice.prior,
+        caveat=choice.caveat,
+        notices=notices,
+        loo_rmse=float(np.sqrt(np.mean(residuals[~lone] ** 2))),
+        loo_log_loss=float(-posterior.loo()[~lone].mean()),
+        influential=pd.DataFrame(influential, index=row_labels(design.X.index[worst])),
+        _observed=design.y.to_numpy(),
+        _category_sizes=design.category_sizes,
     )
 
 
 def _warn_of_leverage(leverages: Array, index: pd.Index) -> None:
     # In a handful of rows, or about as many as features, a leverage near 1 is nothing unusual.
     high = (leverages > _HIGH_LEVERAGE) & (3 * (1 - leverages) < 1 - np.median(leverages))
-    if high.any() and len(index) >= _FEW_ROWS:
+    if high.any() and len(index) >= FEW_ROWS:
         warn(
             f"The leverage is near 1 in {name_rows(index, high)}, so one row alone decides a part "
             "of the fit. Check for a total, a slip of the pen, or a category with a single row."
@@ -198,8 +231,9 @@ def predict_table(
 ) -> pd.DataFrame:
     """Predict every row of a table, with intervals for the mean and for a new observation.
 
-    A row with a missing cell gets NaN, and one with an unseen category is predicted as the first
-    category. Both draw a warning, as does a value far outside the training range.
+    A row with a missing cell or an unseen category gets NaN. Both draw a warning, as does a value
+    far outside the training range. A certified predictor takes an unseen category for the baseline,
+    which its bound covers.
 
     Parameters
     ----------
@@ -240,11 +274,11 @@ def predict_table(
             parts = _with_intervals(posterior, rows, level)
             values[encoded.complete, : len(parts)] = np.column_stack(parts)
         result = pd.DataFrame(values, index=encoded.X.index, columns=names)
-    stand_in = "first category" if encoding.formula else "baseline"
+    stand_in = ", predicted as the baseline" if encoding.unseen_as_baseline else ""
     notes = {
         "the formula has no value": encoded.undefined & ~encoded.complete,
+        f"unseen category{stand_in}": encoded.unseen,
         "missing cell": ~encoded.complete,
-        f"unseen category, predicted as the {stand_in}": encoded.unseen,
         "far outside the training range": _far_outside(posterior, encoded.X),
     }
     return result.assign(note=np.select(list(notes.values()), list(notes), ""))
@@ -263,7 +297,7 @@ def _far_outside(posterior: CoefficientPosterior | LinearClassifier, X: pd.DataF
     rows = training_rows(posterior)
     if ranges := encoding_of(posterior).ranges:
         low, high = np.transpose(ranges)
-    elif rows is not None and len(rows.X) >= _FEW_ROWS:
+    elif rows is not None and len(rows.X) >= FEW_ROWS:
         low, high = rows.X.min(axis=0), rows.X.max(axis=0)
     else:
         return np.zeros(len(X), bool)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesridge._base.text import show
+from bayesridge._base.text import listed, show
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
 from bayesridge.learners.hierarchical import conditional
 from bayesridge.learners.prior_scale import is_flat
@@ -13,6 +13,9 @@ from bayesridge.workflows.fit import TableFit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# A mean of fewer rows than this tells much about each.
+_CROWD = 5
 
 
 def fit_document(result: TableFit, title: str, level: float) -> Document:
@@ -26,13 +29,13 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
         f"The {100 * level:g}% interval excludes 0 for {clear.sum()} of {len(clear)} coefficients, "
         f"apart from the intercept. The noise sd is {show(posterior.noise_sd)}.",
     ]
+    if result.caveat:
+        conclusion.insert(0, result.caveat)
     coefficients = Table(
         "Coefficients, in the file's units",
         ["", "mean", "sd", f"{50 * (1 - level):.4g}%", f"{50 * (1 + level):.4g}%"],
         [[name, *map(show, values)] for name, *values in summary.itertuples()],
-        "The prior is flat, so these are the classical intervals."
-        if is_flat(conditional(posterior))
-        else "The prior shrinks each slope towards its mean, and the intervals take it as given.",
+        f"Model: {result.formula}. Prior: {result.prior}.",
     )
     influential = Table(
         "Most influential rows",
@@ -81,7 +84,8 @@ def _draw(result: TableFit, target: str) -> "Figure":
     observed = result._observed
     plots.coefficients({"posterior": result.posterior}, ax=left)
     predicted = observed - conditional(result.posterior).loo_residuals()
-    plots.predicted_against_observed(predicted, observed, target=target, ax=right)
+    known = ~np.isnan(predicted)
+    plots.predicted_against_observed(predicted[known], observed[known], target=target, ax=right)
     return figure
 
 
@@ -93,3 +97,14 @@ def _draw_checks(result: TableFit) -> "Figure":
     plots.residuals(result, ax=left)
     plots.loo_pit(result, ax=right)
     return figure
+
+
+def disclosure(result: TableFit) -> str:
+    """Return what a fit's means and covariances still tell about single rows."""
+    words = "They are no guarantee of privacy"
+    if result.rows < _CROWD * len(result.posterior.names):
+        return f"{words}: with so few rows for each column, they tell much about single rows."
+    rare = [name for name, count in result._category_sizes.items() if count < _CROWD]
+    if rare:
+        return f"{words}: these categories have too few rows to hide one: {listed(rare)}."
+    return f"{words}."

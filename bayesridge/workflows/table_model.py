@@ -1,12 +1,16 @@
 """The model that the commands use for a table."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from collections.abc import Collection, Mapping
+from itertools import compress
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesridge._base import checks
+from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
+from bayesridge._base.text import listed, show
+from bayesridge._linalg.overlap import Overlap, overlap_of
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError, field
 from bayesridge.learners.empirical_bayes import EmpiricalBayes, standardizing_prior
@@ -20,11 +24,19 @@ from bayesridge.tables.encode.design import TableDesign
 
 # One sd of a column rarely moves the log-odds or the log rate by more than twice this.
 _GLM_PRIOR_SD = 2.5
-# Beside named priors, one sd of any other column may move the target by this many of its own.
+# A weak prior lets the part of a column that is its own move the target by this many of its sds.
 _WEAK = 10.0
 
-#: The mean and the sd of some coefficients by name, in the data's units.
-Priors: TypeAlias = Mapping[str, tuple[float, float]] | Literal["flat"] | None
+#: The mean and the sd of some coefficients by name, in the data's units, or a kind of prior.
+Priors: TypeAlias = Mapping[str, tuple[float, float]] | Literal["flat", "shrink"] | None
+
+
+class Choice(NamedTuple):
+    """A model, its prior in words, and a sentence on any intervals that are only the prior's."""
+
+    model: Any
+    prior: str
+    caveat: str = ""
 
 
 def table_model(
@@ -33,34 +45,84 @@ def table_model(
     noise_sd: float | None,
     priors: Priors = None,
     plain: bool = False,
-) -> Any:
-    """Return the model that the priors and the two sds ask for, by default empirical Bayes.
+) -> Choice:
+    """Return the model that the priors and the two sds ask for, by default a weak prior.
 
     Unless ``plain``, the model standardises the columns, and has an intercept if the design may.
     """
     intercept = _has_intercept(design, plain)
+    if isinstance(priors, str):
+        checks.choice("prior", priors, ["flat", "shrink"])
     if priors == "flat" or prior_sd == np.inf:
         if noise_sd is not None or prior_sd not in (None, np.inf) or priors not in (None, "flat"):
             raise InputError("A flat prior takes no other prior and no noise_sd (--noise-sd).")
-        return UnknownNoiseModel(0.0, intercept=intercept)
-    spread = float(design.y.std(ddof=0)) or 1.0
-    if priors:
-        # With no intercept, the other coefficients must reach the target's level too.
-        reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
-        prior = _prior(design, _WEAK * reach if prior_sd is None else prior_sd, priors, plain)
-        if noise_sd is not None:
-            return KnownNoiseModel(prior, noise_sd, intercept=intercept)
-        from scipy.stats import lognorm
-
-        return HierarchicalModel(prior, 1.0, lognorm(3.0, scale=spread), intercept=intercept)
-    if prior_sd is None and noise_sd is None:
-        return EmpiricalBayes(standardize=not plain, intercept=intercept)
-    if prior_sd is None or noise_sd is None:
+        return _flat(intercept)
+    if priors == "shrink":
+        if prior_sd is not None or noise_sd is not None:
+            raise InputError("Shrinkage learns both sds. Leave out prior_sd and noise_sd.")
+        return _shrunk(intercept, plain) if design.X.shape[1] else _flat(intercept)
+    if not priors and (prior_sd is None) != (noise_sd is None):
         raise InputError(
             "Give both prior_sd (--prior-sd) and noise_sd (--noise-sd) for the known-noise model, "
             "or neither to learn them from the data."
         )
-    return KnownNoiseModel(_prior(design, prior_sd, None, plain), noise_sd, intercept=intercept)
+    if not design.X.shape[1] and noise_sd is None and not priors:
+        return _flat(intercept)
+
+    spread, caveat = float(design.y.std(ddof=0)) or 1.0, ""
+    if prior_sd is not None:
+        prior = _prior(design, prior_sd, priors, plain)
+        words = f"sd {show(prior_sd)} for each sd of a column"
+    else:
+        overlap = overlap_of(Rows.of(design.X, design.y, intercept=intercept))
+        caveat = _undetermined(design, overlap, named=priors or ())
+        if overlap.interpolates and not priors:
+            return _shrunk(intercept, plain)._replace(caveat=caveat)
+        # With no intercept, the other coefficients must reach the target's level too.
+        reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
+        prior = _prior(design, _WEAK * reach, priors, plain, inflation=overlap.inflation)
+        words = f"weakly informative, so a column may move the target by {_WEAK:g} of its sds"
+    if isinstance(priors, Mapping) and priors:
+        named = (f"{name} is N({show(m)}, sd {show(sd)})" for name, (m, sd) in priors.items())
+        words = f"{listed(named)}; for any other, {words}"
+    if noise_sd is not None:
+        model = KnownNoiseModel(prior, noise_sd, intercept=intercept)
+        return Choice(model, f"{words}; the noise sd is fixed at {show(noise_sd)}", caveat)
+    from scipy.stats import lognorm
+
+    noise = lognorm(3.0, scale=spread)
+    return Choice(HierarchicalModel(prior, 1.0, noise, intercept=intercept), words, caveat)
+
+
+def _flat(intercept: bool) -> Choice:
+    model = UnknownNoiseModel(0.0, intercept=intercept)
+    return Choice(model, "flat, which gives least squares with its classical intervals")
+
+
+def _shrunk(intercept: bool, plain: bool) -> Choice:
+    words = (
+        "one scale for all the slopes, fitted to the rows. That is good for prediction, but it "
+        "shrinks a large effect among small ones, whose interval may then miss it"
+    )
+    return Choice(EmpiricalBayes(standardize=not plain, intercept=intercept), words)
+
+
+def _undetermined(design: TableDesign, overlap: Overlap, named: Collection[str]) -> str:
+    """Return a sentence on the coefficients that the rows cannot determine, if there are any."""
+    features = design.encoding.features
+    names = [name for name in compress(features, overlap.undetermined) if name not in named]
+    if overlap.interpolates and not named:
+        which = listed(names) if 0 < len(names) < len(features) else "all of them"
+        return (
+            f"The {len(design.y)} rows cannot determine {len(features)} slopes and the noise, so "
+            f"the slopes are shrunk. The intervals of {which} are mostly the prior's."
+        )
+    if not names:
+        return ""
+    return (
+        f"The rows cannot determine {listed(names)}, since some of these columns repeat the "
+        "others. Their intervals are the prior's."
+    )
 
 
 def _has_intercept(design: TableDesign, plain: bool) -> bool:
@@ -70,15 +132,20 @@ def _has_intercept(design: TableDesign, plain: bool) -> bool:
     return formula.intercept if formula else not plain
 
 
-def _prior(design: TableDesign, sd: float, priors: Priors, plain: bool) -> Prior:
-    """Return the named priors, and for the others ``sd`` for each of a column's own sds."""
+def _prior(
+    design: TableDesign, sd: float, priors: Priors, plain: bool, inflation: Array | float = 1.0
+) -> Prior:
+    """Return the named priors, and for the others ``sd`` for each of a column's own sds.
+
+    ``inflation`` widens that for a column which the others nearly repeat.
+    """
     rows = Rows.of(design.X, design.y, intercept=_has_intercept(design, plain))
     sd, names = checks.positive("prior_sd", sd), design.encoding.features
-    usual = Prior(sd) if plain else standardizing_prior(rows, sd)
+    usual = Prior(sd) if plain else standardizing_prior(rows, sd * inflation)
     if not priors:
         return usual
     if not isinstance(priors, Mapping):
-        raise InputError(f"priors must be 'flat', or like {{{names[0]!r}: (mean, sd)}}.")
+        raise InputError(f"priors must be 'flat', 'shrink', or like {{{names[0]!r}: (mean, sd)}}.")
     means, sds = np.zeros(len(names)), usual.sd * np.ones(len(names))
     for name, law in priors.items():
         if name in ("intercept", "Intercept"):
@@ -104,7 +171,7 @@ def table_glm(
     plain: bool = False,
 ) -> GLM:
     """Return the GLM of a table, with standardised columns and an intercept unless ``plain``."""
-    if priors == "flat":
-        raise InputError("A flat prior needs Gaussian noise. Use a large --prior-sd.")
+    if isinstance(priors, str):
+        raise InputError(f"The prior {priors!r} needs Gaussian noise. Set --prior-sd instead.")
     prior = _prior(design, _GLM_PRIOR_SD if prior_sd is None else prior_sd, priors, plain)
     return GLM(prior, likelihood, intercept=_has_intercept(design, plain))

@@ -124,10 +124,12 @@ def test_the_saved_classifier_makes_the_certified_errors(run, cli, table, labels
     assert guesses["note"].iloc[-1] == "missing cell"
     assert cli("predict", "saved.nc", "new.csv").stdout.endswith(",,missing cell\n")
     assert found.keys() == run(table.assign(y=table.b), "--json").keys()
+    rows, loss = (table[["a", "b"]], table.y), br.losses.ZeroOne()
+    with pytest.warns(br.BayesRidgeWarning, match="no full record"):
+        assert br.certify_held_out(br.load("saved.nc"), *rows, loss=loss).assumes_unseen
+    br.save(br.certify_table(table, "y", task="classes").predictor, "kept.nc")
     with pytest.raises(br.InputError, match="voids the bound"):
-        br.certify_held_out(
-            br.load("saved.nc"), table[["a", "b"]], table.y, loss=br.losses.ZeroOne()
-        )
+        br.certify_held_out(br.load("kept.nc"), *rows, loss=loss)
 
 
 def test_a_class_that_the_first_half_lacks_is_always_an_error(table):

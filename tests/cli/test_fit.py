@@ -51,7 +51,7 @@ def test_fit_and_predict_against_dense_formulas(cli, table, tmp_path):
         expected = stats.norm(x @ mean, np.sqrt(x @ cov @ x + noise)).interval(0.8)
         assert_allclose(predicted[columns].iloc[0], expected)
     assert predicted["row"].tolist() == ["'=cmd()", "two", "three"]
-    assert predicted["mean"].isna().tolist() == [False, False, True]
+    assert predicted["mean"].isna().tolist() == [False, True, True]
     assert "unseen" in predicted["note"][1]
     assert "'z'" in run.stderr
 

@@ -189,7 +189,7 @@ def test_the_plot_and_the_report(cli, tmp_path):
     sampled = br.prior_sensitivity(fit.to_draws(rng=0))
     assert len(br.plots.sensitivity(sampled, figure=Figure()).axes) == 1
     pd.DataFrame(np.c_[X, X @ MEAN + Y / 4], columns=list("abcy")).to_csv("t.csv", index=False)
-    cli("fit", "t.csv", "--target", "y", "--report", "fit.html")
+    cli("fit", "t.csv", "--target", "y", "--prior", "shrink", "--report", "fit.html")
     page = (tmp_path / "fit.html").read_text(encoding="utf-8")
     assert "Sensitivity to the prior" in page
     assert "scale was fitted to these data" in page

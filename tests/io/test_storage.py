@@ -27,7 +27,7 @@ KINDS = {
         X, Y, weights=[1, 2, 1, 0, 1, 3]
     ),
     "unknown_noise": lambda: br.UnknownNoiseModel(0.5, 2.0, 1.0).fit(X, [Y, 2 * Y]),
-    "table": lambda: br.fit_table(TABLE, "y").posterior,
+    "table": lambda: br.fit_table(TABLE, "y", priors="shrink").posterior,
     "point": lambda: br.Ridge(1.0, noise_sd=0.5).fit(X, Y),
     "gaussian": lambda: br.UnknownNoiseModel(0.5, 2.0, 1.0).fit(X, Y).gaussian(),
     "draws": lambda: br.from_draws(WAVES, noise_sd=2 + WAVES[..., 0], names=list(X)),

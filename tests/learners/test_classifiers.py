@@ -285,3 +285,13 @@ def test_the_example_fetches_only_on_request(example, rng, monkeypatch, capsys):
     widths[41082] = 257
     with pytest.raises(SystemExit, match="257 features"):
         example["from_openml"]()
+
+
+def test_many_classes_match_scikit_learn(rng):
+    from sklearn.linear_model import LogisticRegression
+
+    labels = np.arange(600) % 30
+    X = rng.normal(size=(30, 5))[labels] * [1, 1, 1, 5, 0.1] + rng.normal(size=(600, 5))
+    found = br.LogisticRegression(0.5, intercept=True).fit(X, labels).probabilities(X)
+    peer = LogisticRegression(C=2.0, solver="newton-cg", tol=1e-10, max_iter=1000).fit(X, labels)
+    np.testing.assert_allclose(found, peer.predict_proba(X), atol=1e-6)

@@ -103,10 +103,12 @@ def test_an_improper_posterior_is_refused(model, X, y, message):
         model.fit(X, y)
 
 
-def test_loo_refuses_a_row_that_alone_fixes_a_flat_coefficient(rng):
-    X = np.column_stack([rng.normal(size=8), np.arange(8) == 5])
-    with pytest.raises(br.ImproperPosteriorError, match="Row 5"):
-        br.UnknownNoiseModel(0.0, intercept=True).fit(X, rng.normal(size=8)).loo()
+def test_loo_lacks_only_a_row_that_alone_fixes_a_flat_coefficient(rng):
+    X, y = np.column_stack([rng.normal(size=8), np.arange(8) == 5]), rng.normal(size=8)
+    model, others = br.UnknownNoiseModel(0.0, intercept=True), np.arange(8) != 5
+    found = model.fit(X, y).loo()
+    assert np.isnan(found[5])
+    np.testing.assert_allclose(found[others], model.fit(X[others, :1], y[others]).loo())
 
 
 @pytest.mark.parametrize("shape", [(30, 4), (40, 60)])

@@ -105,3 +105,25 @@ def test_estimators_that_cannot_give_a_score_say_so():
     said = " ".join(str(own.message) for own in caught)
     assert "no probabilities" in said
     assert "probabilities of 0" in said
+
+
+def test_a_splitter_that_shuffles_is_seeded_too():
+    from sklearn.model_selection import KFold
+
+    learner = linear_model.RidgeCV(np.geomspace(0.1, 30, 9), cv=KFold(3, shuffle=True))
+    first, second = (
+        br.run_study({"t": TRUTH}, {"cv": learner}, [12], ["bayes_test"], replicates=4)
+        for _ in range(2)
+    )
+    np.testing.assert_array_equal(first["per_replicate"], second["per_replicate"])
+    assert learner.cv.random_state is None
+
+
+def test_absurd_sizes_are_refused_before_any_work():
+    with pytest.raises(br.InputError, match="9,999,999 points"):
+        br.sweep(br.Ridge, penalty=np.arange(1, 1e7))
+    names = list(map(str, range(10_000)))
+    with pytest.raises(br.InputError, match="The results would need"):
+        br.run_study(dict.fromkeys(names, TRUTH), dict.fromkeys(names, MODEL), [9], ["bayes_test"])
+    with pytest.raises(br.InputError, match="at most 2,000 features"):
+        br.UnknownNoiseModel(1.0).fit(np.eye(3, 3000), [1, 2, 4]).without_rows()

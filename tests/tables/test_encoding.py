@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from bayesridge.errors import InputError
-from bayesridge.tables.encode import design as module
 from bayesridge.tables.encode.design import Encoding, find_column, make_design
 
 N = 30
@@ -129,8 +128,8 @@ def test_apply_gives_a_row_for_every_row(table):
     assert Encoding.from_dict(stored) == encoding
     new = pd.DataFrame({"X ": [1, 2, None, 4], "more": 0, "kind": ["c", "z", "b", None]})
     encoded = encoding.apply(new)
-    np.testing.assert_array_equal(encoded.X, [[0, 1, 1], [0, 0, 2], [np.nan] * 3, [np.nan] * 3])
-    assert encoded.complete.tolist() == [True, True, False, False]
+    np.testing.assert_array_equal(encoded.X, [[0, 1, 1], *[[np.nan] * 3] * 3])
+    assert encoded.complete.tolist() == [True, False, False, False]
     assert encoded.unseen.tolist() == [False, True, False, False]
     assert "data row 2: 'z'" in encoded.notices[0]
 
@@ -167,6 +166,6 @@ def test_unusable_tables(table, monkeypatch):
         make_design(table.assign(y=np.nan), "y")
     with pytest.raises(InputError, match="damaged"):
         Encoding.from_dict({"target": "y"})
-    monkeypatch.setattr(module, "MAX_CELLS", 3 * N - 1)
+    monkeypatch.setattr("bayesridge.tables.parse.cells.MAX_CELLS", 3 * N - 1)
     with pytest.raises(InputError, match="30 rows by 3 features"):
         make_design(table, "y")

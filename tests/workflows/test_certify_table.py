@@ -32,10 +32,8 @@ def true_loss(task, coef, level):
 @pytest.fixture
 def learnt(monkeypatch):
     """What each call of the recipe learnt from its first half."""
-    recipes, learn = [], recipe._learn_recipe
-    monkeypatch.setattr(
-        recipe, "_learn_recipe", lambda *a: recipes.append(learn(*a)) or recipes[-1]
-    )
+    recipes, learn = [], recipe.learn_recipe
+    monkeypatch.setattr(recipe, "learn_recipe", lambda *a: recipes.append(learn(*a)) or recipes[-1])
     return recipes
 
 

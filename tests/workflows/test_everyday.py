@@ -25,7 +25,8 @@ WRITERS = {
 
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_typed_file_gives_the_frames_fit(kind, tmp_path):
-    WRITERS[kind](TABLE.fillna({"u": -99}), path := tmp_path / "table")
+    path = tmp_path / ("table.parquet" if kind in ("parquet", "polars") else "table.DTA")
+    WRITERS[kind](TABLE.fillna({"u": -99}), path)
     found = br.fit_table(br.read_table(path, missing=[-99]), "y")
     pd.testing.assert_frame_equal(found.posterior.summary(), FIT.posterior.summary())
     with pytest.warns(br.BayesRidgeWarning, match="missing"):
@@ -56,8 +57,10 @@ def test_the_checks_draw_refits_without_each_row(model):
 
 
 def test_coefficients_in_real_units():
-    ax = br.plots.coefficients({"fit": FIT.posterior}, real_units=True, ax=Figure().subplots())
-    np.testing.assert_allclose(ax.lines[0].get_xdata(), FIT.posterior.mean[1:])
+    # The plot marks medians, which are the means of a Student-t.
+    posterior = br.fit_table(TABLE, "y", priors="flat").posterior
+    ax = br.plots.coefficients({"fit": posterior}, real_units=True, ax=Figure().subplots())
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), posterior.mean[1:])
 
 
 def test_the_page_is_the_commands(cli, tmp_path):

@@ -1,11 +1,12 @@
 """Logistic regression with an L2 penalty, by Newton's method."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.svd import careful_svd
@@ -15,6 +16,8 @@ from bayesridge.learners.traits import Traits
 from bayesridge.posterior.classifier import LogLinearClassifier
 
 _MOST_STEPS = 200
+# The Hessian has a block for every pair of classes, so beyond this many it is never formed.
+_FEW_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,10 @@ class LogisticRegression(Penalised):
             to_coef = np.block([[constant[0], -centre @ to_coef], [np.zeros((d, 1)), to_coef]])
         # K scores have K - 1 free directions; orthonormal contrasts keep the penalty's form.
         code = np.array([[0.0], [1.0]]) if count == 2 else linalg.helmert(count).T
-        solution = _minimise(basis, code - code[data.index, None], penalties)
+        if count > _FEW_CLASSES and self.penalty > 0:
+            solution = _minimise_many(basis, code, data.index, penalties)
+        else:
+            solution = _minimise(basis, code - code[data.index, None], penalties)
         if solution is None:
             raise InputError(
                 f"At penalty {self.penalty:g} the coefficients grow without settling, because a "
@@ -111,6 +117,47 @@ def _minimise(basis: Array, contrasts: Array, penalties: Array) -> Array | None:
             step = step / 2
         coef = coef + step
     return None
+
+
+def _minimise_many(basis: Array, code: Array, labels: Array, penalties: Array) -> Array | None:
+    """Return what `_minimise` does, by Newton steps that conjugate gradients solve for."""
+    from scipy.optimize import minimize
+
+    shape, rows = (len(code) - 1, len(penalties)), np.arange(len(labels))
+    # In these units the Hessian is about the identity while the classes are equally likely.
+    unit = 1 / np.sqrt(1 / len(code) + penalties)
+    basis, penalties = basis * unit, penalties * unit**2
+
+    def scores(flat: Array) -> Array:
+        return np.asarray(basis @ (code @ flat.reshape(shape)).T)
+
+    def pulled_back(by_score: Array, flat: Array) -> Array:
+        return np.ravel(code.T @ (by_score.T @ basis) + penalties * flat.reshape(shape))
+
+    @lru_cache(maxsize=1)
+    def log_chances(point: bytes) -> tuple[Array, Array]:
+        logs = log_softmax(scores(np.frombuffer(point)), axis=1)
+        return logs, np.exp(logs)
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        logs, chances = log_chances(flat.tobytes())
+        errors = chances.copy()
+        errors[rows, labels] -= 1
+        value = np.sum(penalties * flat.reshape(shape) ** 2) / 2 - logs[rows, labels].sum()
+        return float(value), pulled_back(errors, flat)
+
+    def curvature(flat: Array, direction: Array) -> Array:
+        chances = log_chances(flat.tobytes())[1]
+        moves = chances * scores(direction)
+        return pulled_back(moves - chances * moves.sum(axis=1, keepdims=True), direction)
+
+    options = {"xtol": 1e-9, "maxiter": _MOST_STEPS}
+    start = np.zeros(shape).ravel()
+    found = minimize(
+        objective, start, method="Newton-CG", jac=True, hessp=curvature, options=options
+    )
+    # Rounding may end the line search before the steps are small, so the gradient decides.
+    return found.x.reshape(shape) * unit if np.abs(objective(found.x)[1]).max() < 1e-4 else None
 
 
 def _newton_step(

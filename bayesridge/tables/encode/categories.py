@@ -1,6 +1,7 @@
 """The categories of a column, however they are spelled."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -79,3 +80,14 @@ def find_codes(column: pd.Series, levels: tuple[str, ...]) -> NDArray[np.intp]:
     absent = by_key.get(_key(MISSING_LEVEL), -1)
     positions: NDArray[np.intp] = np.array([*map(find, distinct.tolist()), absent])[codes]
     return positions
+
+
+def sizes(
+    columns: pd.DataFrame | Mapping[str, pd.Series], levels: Mapping[str, tuple[str, ...]]
+) -> dict[str, int]:
+    """Return the number of rows in each category of some columns, as ``column=category``."""
+    found: dict[str, int] = {}
+    for name, own in levels.items():
+        counts = np.bincount(find_codes(columns[name], own), minlength=len(own))
+        found |= {f"{name}={level}": int(count) for level, count in zip(own, counts, strict=True)}
+    return found

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayesridge._base.text import listed as in_a_list
 from bayesridge.tables.names import fold
 
-_SENTINELS = {-9, -99, -200, -999, -9999, -99999, -99.9, -99.99, -999.9, 999, 9999, 99999, 999999}
+_NINES = [10**digits - 1 for digits in range(3, 13)]
+_SENTINELS = {-9, -99, -200, -99.9, -99.99, -999.9, *_NINES, *(-code for code in _NINES)}
 _TOTAL = re.compile(
     r"(sub|grand)[- ]?totals?\b.*|totals?:?|.* (sub)?total|zwischensumme", re.IGNORECASE
 )
@@ -64,14 +66,14 @@ def levels(column: str, names: tuple[str, ...]) -> str:
     )
 
 
-def unseen(column: pd.Series, rows: NDArray[np.bool_], baseline: str) -> str:
-    """Name the categories in the given rows, which were not learned."""
-    labels = [repr(str(cell)) for cell in column[rows].unique()[:6]]
-    listed = ", ".join(labels[:5]) + ", ..." * (len(labels) > 5)
-    return (
-        f"Column {column.name!r} has unseen categories in {name_rows(column.index, rows)}: "
-        f"{listed}. They are treated as the baseline, {baseline!r}."
-    )
+def unseen(column: pd.Series, rows: NDArray[np.bool_], baseline: str | None) -> str:
+    """Name the categories in the given rows, which were not learned, and any that stands in."""
+    labels = in_a_list((repr(str(cell)) for cell in column[rows].unique()), most=5)
+    fate = f"They are treated as the baseline, {baseline!r}."
+    if baseline is None:
+        fate = "The fit knows nothing of them, so those rows get no prediction."
+    where = name_rows(column.index, rows)
+    return f"Column {column.name!r} has unseen categories in {where}: {labels}. {fate}"
 
 
 def respelled(column: str, merged: Mapping[str, str]) -> str:
@@ -125,7 +127,7 @@ def sentinels(columns: Iterable[pd.Series]) -> list[str]:
             if 0 < len(others) < len(values) - 1 and (others / code).max() < 0.5:
                 suspects.setdefault(code, []).append(repr(column.name))
     return [
-        f"The value {code:g} recurs far from the others in {', '.join(names)}. "
-        f"If it means missing, set missing (--missing={code:g})."
+        f"The value {code:.15g} recurs far from the others in {', '.join(names)}. "
+        f"If it means missing, set missing (--missing={code:.15g})."
         for code, names in suspects.items()
     ]

@@ -11,15 +11,19 @@ from numpy.typing import NDArray
 from bayesridge.errors import InputError
 from bayesridge.tables.convention import Convention
 from bayesridge.tables.encode import categories, describe, roles, units
+from bayesridge.tables.encode.clean import Clean, clean_columns
 from bayesridge.tables.encode.formula import Formula
 from bayesridge.tables.frame import Table, open_table
-from bayesridge.tables.names import distinct_names, find_column, match_columns
-from bayesridge.tables.numbers import is_number
-from bayesridge.tables.parse.cells import MAX_CELLS, MAX_COLUMNS
+from bayesridge.tables.names import distinct_names, find_column
+from bayesridge.tables.numbers import rounded_range
+from bayesridge.tables.parse.cells import check_design_size
 from bayesridge.tables.parse.wanted import Wanted
 
 __all__ = ["Encoded", "Encoding", "TableDesign", "find_column", "make_design"]
 
+#: Fewer rows than this show nothing of a column's range.
+FEW_ROWS = 10
+_MOST_LISTED = 30
 _KEEP_MISSING = (
     " To keep an empty or NA cell of a text column as a category, set missing_category"
     " (--missing-category)."
@@ -33,11 +37,11 @@ class Encoded:
     Attributes
     ----------
     X : DataFrame
-        Floats. A row with a missing cell is NaN throughout.
+        Floats. A row with a missing cell or an unseen category is NaN throughout.
     complete : (n,) bool array
-        The rows with no missing cell.
+        The rows that have features.
     unseen : (n,) bool array
-        The rows with a category that was not learned. It is encoded as zeros, like the baseline.
+        The rows with a category that was not learned. Only a certified predictor encodes them.
     notices : list of str
     undefined : (n,) bool array, or False
         The rows that have every cell, but are not complete, since a formula has no value there.
@@ -64,9 +68,12 @@ class Encoding:
     convention : Convention
         How the table's file wrote its cells, which decides how new files are read.
     ranges : list of pairs, optional
-        Each feature's least and greatest training value, for a fit that does not keep its rows.
+        Each feature's training range, rounded outward, for a fit that does not keep its rows.
     formula : Formula, optional
         It makes the features from the columns. The target is then its left side.
+    unseen_as_baseline : bool
+        Whether an unseen category counts as the baseline. That is a certified predictor's rule,
+        which its bound covers.
     """
 
     target: str
@@ -75,6 +82,7 @@ class Encoding:
     convention: Convention = field(default_factory=Convention)
     ranges: Sequence[Sequence[float]] | None = None
     formula: Formula | None = None
+    unseen_as_baseline: bool = False
 
     @classmethod
     def learn(
@@ -136,6 +144,16 @@ class Encoding:
         return tuple(distinct_names(wanted, taken=["intercept"]))
 
     @property
+    def as_formula(self) -> str:
+        """The formula, or one that lists the first of the kept columns."""
+        if self.formula:
+            return self.formula.text
+        target, *names = (k if k.isidentifier() else f"`{k}`" for k in [self.target, *self.columns])
+        if len(names) > _MOST_LISTED:
+            names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED:,} more"]
+        return f"{target} ~ {' + '.join(names)}"
+
+    @property
     def notices(self) -> list[str]:
         """Sentences that name the left-out columns and each baseline."""
         baselines = [describe.levels(name, v) for name, v in self.columns.items() if v]
@@ -149,84 +167,42 @@ class Encoding:
 
     def apply(self, table: Table) -> Encoded:
         """Encode every row. Columns are matched by name, and other columns are ignored."""
-        if self.formula:
-            return self._through(self.formula, table)
-        table, written = open_table(table, self.wanted)
-        features, fitted = self.features, self.convention
-        if len(features) > MAX_COLUMNS or len(table) * len(features) > MAX_CELLS:
-            raise InputError(
-                f"The design would have {len(table):,} rows by {len(features):,} features, over "
-                f"the limit of {MAX_COLUMNS:,} features or {MAX_CELLS:,} cells. Use fewer rows, "
-                "or leave out columns with many categories (--drop)."
-            )
-        X = np.zeros((len(table), len(features)), order="F")
-        unseen = np.zeros(len(table), dtype=bool)
-        gaps, notices, start = {}, units.check_decimal(fitted, written), 0
-        if written.unnamed and fitted.unnamed not in (0, written.unnamed):
-            notices.append(
-                f"The file has no header and {written.unnamed} columns, and the fit's had "
-                f"{fitted.unnamed}. They are matched by position, from the left."
-            )
-        matched = match_columns(table, list(self.columns), [self.target, *self.left_out])
-        for (name, levels), column in zip(self.columns.items(), matched, strict=True):
-            column = fitted.without_missing(column)
-            if levels is None:
-                X[:, start] = roles.as_numbers(column)
-                gaps[name] = np.isnan(X[:, start])
-                if written.separator is not None and not gaps[name].all():
-                    pair = fitted.units.get(name, ""), written.units.get(str(column.name), "")
-                    X[:, start], said = units.convert(X[:, start], name, *pair)
-                    notices += said
-                start += 1
-                continue
-            codes = categories.find_codes(column, levels)
-            gaps[name] = column.isna().to_numpy() & (codes < 0)
-            X[codes > 0, start + codes[codes > 0] - 1] = 1
-            start += len(levels) - 1
-            if not roles.is_numeric(column):
-                # As versions or codes, 1.10 and 1.1 may be two things.
-                merged = categories.respellings(column, levels)
-                if merged := {old: level for old, level in merged.items() if is_number(old)}:
-                    notices.append(describe.respelled(name, merged))
-            if (new := (codes < 0) & ~gaps[name]).any():
-                unseen |= new
-                notices.append(describe.unseen(column, new, levels[0]))
-        incomplete = np.any(list(gaps.values()), axis=0)
-        X[incomplete] = np.nan
-        if incomplete.any():
-            notices.append(f"Cells are missing in {describe.gaps(gaps, table.index, incomplete)}")
-        frame = pd.DataFrame(X, index=table.index, columns=list(features), copy=False)
-        return Encoded(frame, ~incomplete, unseen, notices)
+        clean = self.clean(table)
+        usable = clean.complete if self.unseen_as_baseline else clean.complete & ~clean.unseen
+        check_design_size(len(usable), len(self.features))
+        X = np.zeros((len(usable), len(self.features)), order="F")
+        if self.formula is None:
+            _fill(X, clean.frame)
+        elif usable.any():
+            X[usable] = self.formula.apply(clean.frame[usable])
+        undefined = usable & ~np.isfinite(X).all(axis=1)
+        if undefined.any():
+            rows = describe.name_rows(clean.frame.index, undefined)
+            clean.notices.append(f"The formula has no finite value in {rows}.")
+        complete = usable & ~undefined
+        X[~complete] = np.nan
+        return Encoded(
+            X=pd.DataFrame(X, index=clean.frame.index, columns=list(self.features), copy=False),
+            complete=complete,
+            unseen=clean.unseen & clean.complete,
+            notices=clean.notices,
+            undefined=undefined,
+        )
 
-    def clean(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Return the columns behind complete features, with their categories as pandas has them."""
-        values, columns, start = X.to_numpy(), {}, 0
-        for name, levels in self.columns.items():
-            if levels is None:
-                columns[name], start = values[:, start], start + 1
-            else:
-                codes = values[:, start : start + len(levels) - 1] @ np.arange(1, len(levels))
-                columns[name] = pd.Categorical.from_codes(codes.astype(int), levels)
-                start += len(levels) - 1
-        return pd.DataFrame(columns, X.index)
+    def clean(self, table: Table) -> Clean:
+        """Return the kept columns of every row, as numbers or as the learned categories."""
+        return clean_columns(
+            table,
+            columns=self.columns,
+            others=[self.target, *self.left_out],
+            wanted=self.wanted,
+            unseen_as_baseline=self.unseen_as_baseline,
+        )
 
-    def _through(self, formula: Formula, table: Table) -> Encoded:
-        plain = replace(self, formula=None)
-        found = plain.apply(table)
-        # A formula may have chosen another baseline than the first category.
-        found.notices[:] = [
-            said.replace("as the baseline,", "as the first,") for said in found.notices
-        ]
-        X = np.full((len(found.X), len(formula.features)), np.nan)
-        if found.complete.any():
-            X[found.complete] = formula.apply(plain.clean(found.X[found.complete]))
-        defined = np.isfinite(X).all(axis=1)
-        X[~defined] = np.nan
-        if (undefined := found.complete & ~defined).any():
-            rows = describe.name_rows(found.X.index, undefined)
-            found.notices.append(f"The formula has no finite value in {rows}.")
-        frame = pd.DataFrame(X, found.X.index, list(self.features))
-        return Encoded(frame, defined, found.unseen, found.notices, undefined)
+    def with_ranges(self, X: NDArray[np.float64]) -> Self:
+        """Return this encoding with the ranges of training features, if there are enough rows."""
+        ranges = [rounded_range(column) for column in X.T] if len(X) >= FEW_ROWS else None
+        return replace(self, ranges=ranges)
 
     def doubts(self, table: pd.DataFrame, X: pd.DataFrame, y: pd.Series) -> list[str]:
         """Return sentences on what else the learned table, with complete rows X, y, could mean."""
@@ -289,6 +265,8 @@ class TableDesign:
     encoding: Encoding
     dropped_rows: int
     notices: list[str]
+    #: The number of rows in each category, under names such as ``species=Gentoo``.
+    category_sizes: Mapping[str, int] = field(default_factory=dict)
 
 
 def make_design(
@@ -348,7 +326,22 @@ def make_design(
         )
         X, y = X[keep], y[keep]
     notices += encoding.doubts(table, X, y)
-    return TableDesign(X, y, encoding, int((~keep).sum()), notices)
+    worded = {name: levels for name, levels in encoding.columns.items() if levels}
+    sizes = categories.sizes({name: table[name][keep] for name in worded}, worded)
+    return TableDesign(X, y, encoding, int((~keep).sum()), notices, sizes)
+
+
+def _fill(X: NDArray[np.float64], clean: pd.DataFrame) -> None:
+    """Write each column of numbers into X, and a 0/1 feature for each category but the first."""
+    start = 0
+    for _, column in clean.items():
+        if column.dtype == "category":
+            codes = column.cat.codes.to_numpy(np.intp)
+            X[codes > 0, start + codes[codes > 0] - 1] = 1
+            start += len(column.cat.categories) - 1
+        else:
+            X[:, start] = column
+            start += 1
 
 
 def _has_missing_text(column: pd.Series) -> bool:

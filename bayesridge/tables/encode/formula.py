@@ -1,17 +1,24 @@
 """A formula, with what its transforms learnt from the training rows, as plain values."""
 
-import warnings
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
+from math import prod
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from bayesridge._base.arrays import Array
-from bayesridge.errors import InputError
+from bayesridge.errors import InputError, warn
 from bayesridge.tables.encode.categories import label
-from bayesridge.tables.encode.formula_syntax import MATHS, parse
+from bayesridge.tables.encode.formula_factors import Factors
+from bayesridge.tables.encode.formula_syntax import Parsed, Side, parse
+from bayesridge.tables.parse.cells import check_design_size
+
+# While formulaic names the features, a factor is its position between two private characters.
+_MARK = "\ue000{}\ue001"
 
 
 @dataclass(frozen=True)
@@ -39,28 +46,35 @@ class Formula:
     state: Any
 
     def __post_init__(self) -> None:
-        # A name that is no column would reach whatever formulaic has under that name.
-        if set(parse(self.text)[1].variables) != set(self.columns):
+        if set(parse(self.text).right.variables) != set(self.columns):
             raise InputError(f"The formula {self.text!r} does not read the columns of its fit.")
 
     @classmethod
     def learn(
         cls, text: str, columns: Mapping[str, str], numbered: list[str], clean: pd.DataFrame
-    ) -> Self:
-        if "Intercept" in columns:
-            raise InputError("A formula cannot use a column named 'Intercept'. Rename it.")
-        matrix = _matrix(text, columns, numbered, clean, None)
-        features = [name for name in matrix.columns if name != "Intercept"]
-        if not features:
+    ) -> tuple[Self, Array]:
+        """Return the formula as the training rows fix it, and their features."""
+        parsed = parse(text)
+        factors = _factors(parsed, columns, numbered, clean, state=None)
+        matrix, intercept = _matrix(parsed, parsed.right, factors, clean.index)
+        if not (intercept or len(matrix.columns)):
             raise InputError(f"The formula {text!r} has no term to predict from. Add a column.")
-        state = _plain(matrix.model_spec.transform_state)
-        return cls(text, columns, numbered, features, "Intercept" in matrix.columns, state)
+        _warn_of_empty_cells(parsed, factors)
+        formula = cls(
+            text=text,
+            columns=columns,
+            numbered=numbered,
+            features=matrix.columns.tolist(),
+            intercept=intercept,
+            state=_plain(factors.state),
+        )
+        return formula, matrix.to_numpy(float)
 
     @property
     def transforms_target(self) -> bool:
         """Whether the left side is anything but a column."""
-        left = parse(self.text)[0]
-        return [str(factor) for factor in left.terms[0].factors] != list(left.variables)
+        (term,) = parse(self.text).left.terms
+        return [factor.eval_method.value for factor in term.factors] != ["lookup"]
 
     @property
     def remembers_rows(self) -> bool:
@@ -69,10 +83,20 @@ class Formula:
 
     def apply(self, clean: pd.DataFrame) -> Array:
         """Return the features of complete rows, whose categories are those of the fit."""
-        matrix = _matrix(self.text, self.columns, self.numbered, clean, _restored(self.state))
-        if [name for name in matrix.columns if name != "Intercept"] != self.features:
+        parsed = parse(self.text)
+        factors = _factors(parsed, self.columns, self.numbered, clean, _restored(self.state))
+        matrix, _ = _matrix(parsed, parsed.right, factors, clean.index)
+        if len(matrix.columns) != len(self.features):
             raise InputError(f"The formula {self.text!r} does not give the features of its fit.")
-        return np.asarray(pd.DataFrame(matrix)[self.features].to_numpy(float))
+        return np.asarray(matrix.to_numpy(float))
+
+
+def target_values(
+    parsed: Parsed, columns: Mapping[str, pd.Series], index: pd.Index
+) -> pd.DataFrame:
+    """Return the left side of a formula, given its columns under the names that it uses."""
+    typed = {name: _typed(column) for name, column in columns.items()}
+    return _matrix(parsed, parsed.left, Factors(parsed, typed, typed, state=None), index)[0]
 
 
 def _typed(column: pd.Series) -> pd.Series:
@@ -87,34 +111,75 @@ def _typed(column: pd.Series) -> pd.Series:
     return column.cat.rename_categories(numbers.tolist()) if spelled else column
 
 
-def _matrix(
-    text: str, columns: Mapping[str, str], numbered: list[str], clean: pd.DataFrame, state: Any
-) -> Any:
-    from formulaic.transforms import C
-
+def _factors(
+    parsed: Parsed, columns: Mapping[str, str], numbered: list[str], clean: pd.DataFrame, state: Any
+) -> Factors:
     typed = {spelled: _typed(clean[name]) for spelled, name in columns.items()}
     # Outside C, a column of numbers is numbers. Inside, it has the categories of the fit.
     numbers = {k: typed[k].astype(float) for k, name in columns.items() if name in numbered}
-
-    def coded(column: pd.Series, *arguments: Any, **settings: Any) -> Any:
-        return C(typed.get(column.name, column), *arguments, **settings)
-
-    return evaluated(parse(text)[1].terms, pd.DataFrame(typed | numbers), state, C=coded)
+    return Factors(parsed, columns=typed | numbers, categories=typed, state=state)
 
 
-def evaluated(terms: Any, data: pd.DataFrame, state: Any = None, **functions: Any) -> Any:
-    """Return formulaic's matrix for terms that `parse` has allowed. It keeps every row."""
-    from formulaic import ModelSpec
+def _matrix(
+    parsed: Parsed, side: Side, factors: Factors, index: pd.Index
+) -> tuple[pd.DataFrame, bool]:
+    """Return the columns that formulaic makes of a side, and whether it has an intercept too."""
+    from formulaic import ModelSpec, SimpleFormula
+    from formulaic.parser.types import Factor, Term
 
-    spec = ModelSpec(formula=terms, transform_state=state or {}, na_action="ignore")
-    functions |= {name: getattr(np, name) for name in MATHS}
+    every = dict.fromkeys(factor for term in side.terms for factor in term.factors)
+    read = [factor for factor in every if factor.eval_method.value != "literal"]
+    marked = {own: Factor(_MARK.format(j), eval_method="lookup") for j, own in enumerate(read)}
+    terms = [Term([marked.get(own, own) for own in term.factors]) for term in side.terms]
+    spec = ModelSpec(formula=SimpleFormula(terms, _ordering="none"), na_action="ignore")
     try:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            return spec.get_model_matrix(data, context=functions)
+        with np.errstate(all="ignore"):
+            values = {marked[factor].expr: factors.of(factor) for factor in read}
+            widths = {mark: _width(value) for mark, value in values.items()}
+            count = sum(prod(widths.get(own.expr, 1) for own in term.factors) for term in terms)
+            check_design_size(len(index), count)
+            matrix = pd.DataFrame(spec.get_model_matrix(pd.DataFrame(index=index), context=values))
+    except InputError:
+        raise
     except Exception as error:  # a transform may raise anything
-        beyond = "extrapolation" in str(error)
-        fix = " To predict beyond a spline's range, fit it with extrapolation='extend'." * beyond
-        raise InputError(f"The formula cannot be applied to this table. {error}{fix}") from None
+        cause = str(error)
+        if "extrapolation" in cause:
+            cause += " To predict beyond a spline's range, fit it with extrapolation='extend'."
+        raise InputError(f"The formula cannot be applied to this table. {cause}") from None
+
+    def written(feature: str) -> str:
+        return re.sub(_MARK.format(r"(\d+)"), lambda it: parsed.written(read[int(it[1])]), feature)
+
+    features = matrix.drop(columns="Intercept", errors="ignore")
+    return features.set_axis(list(map(written, features.columns)), axis=1), "Intercept" in matrix
+
+
+def _width(values: Any) -> int:
+    """Return about how many features a factor's values become."""
+    if isinstance(values, dict):
+        return len(values)
+    if getattr(values, "dtype", None) == "category":
+        return max(len(values.cat.categories) - 1, 1)
+    return prod(np.shape(values)[1:])
+
+
+def _warn_of_empty_cells(parsed: Parsed, factors: Factors) -> None:
+    """Warn of a combination of categories that an interaction has a feature for, but no row."""
+    for term in parsed.right.terms:
+        read = [factor for factor in term.factors if factor.eval_method.value != "literal"]
+        values = {parsed.written(own): factors.of(own) for own in read if len(read) > 1}
+        crossed = {k: v for k, v in values.items() if getattr(v, "dtype", None) == "category"}
+        if len(crossed) < 2:
+            continue
+        seen = set(zip(*(column.tolist() for column in crossed.values()), strict=True))
+        cells = product(*(column.cat.categories.tolist() for column in crossed.values()))
+        if empty := next((cell for cell in cells if cell not in seen), None):
+            place = " and ".join(f"{k} = {v!r}" for k, v in zip(crossed, empty, strict=True))
+            warn(
+                f"No row has {place}, so the data say nothing about that combination, and its "
+                "predictions are the prior's. Merge categories, or leave out the interaction."
+            )
+            return
 
 
 def _plain(value: Any) -> Any:

@@ -8,77 +8,134 @@ import pandas as pd
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, warn
+from bayesridge.tables.convention import Convention
 from bayesridge.tables.encode import categories, describe, roles
 from bayesridge.tables.encode.design import Encoding, TableDesign, complete_rows, make_design
-from bayesridge.tables.encode.formula import Formula, evaluated
-from bayesridge.tables.encode.formula_syntax import parse
+from bayesridge.tables.encode.formula import Formula, target_values
+from bayesridge.tables.encode.formula_syntax import Parsed, parse, renamed
+from bayesridge.tables.encode.formula_terms import (
+    MAX_TERMS,
+    check_nothing_vanishes,
+    too_many_terms,
+)
+from bayesridge.tables.encode.targets import with_two_classes
 from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column, fold
 
+# More than in a plain table, since a formula asks for the column by name.
+_MOST_LEVELS = 2000
+
 
 def design_of(
-    table: Table, target: str, drop: Iterable[str], missing_category: bool
+    table: Table, target: str, drop: Iterable[str], missing_category: bool, classes: bool = False
 ) -> TableDesign:
-    """Return the design for a column to predict from all the others, or for a formula."""
+    """Return the design for a column to predict from all the others, or for a formula.
+
+    With ``classes``, a target column of any two values becomes 0 and 1.
+    """
     frame, convention = open_table(table)
-    if "~" not in str(target) or fold(target) in map(fold, frame.columns):
-        return make_design(
-            convention.attach(frame), target, drop, missing_category=missing_category
-        )
-    if drop:
+    is_formula = "~" in str(target) and fold(target) not in map(fold, frame.columns)
+    column = _plain_target(parse(target)) if is_formula else target
+    notices = []
+    if classes and column is not None:
+        frame, positive = with_two_classes(frame, column)
+        notices.append(positive)
+    if not is_formula:
+        frame = convention.attach(frame)
+        design = make_design(frame, target, drop, missing_category=missing_category)
+    elif drop:
         raise InputError("A formula names its own columns. Leave out drop (--drop).")
-    left, right = parse(target)
-    outputs, inputs = ({k: find_column(frame, k) for k in side.variables} for side in (left, right))
-    if not outputs or not inputs or set(outputs.values()) <= set(inputs.values()):
+    else:
+        design = _of_formula(frame, convention, target, missing_category)
+    return replace(design, notices=notices + design.notices)
+
+
+def _plain_target(parsed: Parsed) -> str | None:
+    """Return the column that is a formula's whole left side, if there is one."""
+    factor, *others = parsed.left.terms[0].factors
+    return parsed.written(factor) if factor.eval_method.value == "lookup" and not others else None
+
+
+def _of_formula(
+    frame: pd.DataFrame, convention: Convention, text: str, missing_category: bool
+) -> TableDesign:
+    parsed = _checked(text)
+    outputs = {name: find_column(frame, name) for name in parsed.left.variables}
+    inputs = {name: find_column(frame, name) for name in parsed.right.variables}
+    if set(outputs.values()) <= set(inputs.values()):
         raise InputError(
-            f"The formula {target!r} needs a target on its left, and other columns on its right."
+            f"The formula {text!r} needs a target on its left, and other columns on its right."
         )
-    coded = {inputs[name] for name, is_coded in right.variables.items() if is_coded}
+    coded = {inputs[name] for name, is_coded in parsed.right.variables.items() if is_coded}
     used = {name: frame[name] for name in inputs.values()}
     numeric = {name for name, column in used.items() if roles.is_quantity(column)}
     used |= {name: pd.Series(roles.as_numbers(used[name])) for name in numeric}
     if missing_category:
         gappy = [name for name in used if name not in numeric and used[name].isna().any()]
         used |= {name: categories.with_missing_level(used[name]) for name in gappy}
-    targets = {name: _target_column(frame[name]) for name in outputs.values()}
+    is_plain = _plain_target(parsed) is not None
+    targets = {name: _target_column(frame[name], is_plain) for name in outputs.values()}
     keep = complete_rows(targets | used)
     levels = {
         name: None if name in numeric - coded else _levels(column[keep], name, name in numeric)
         for name, column in used.items()
     }
-    label = " : ".join(map(str, left.terms[0].factors))
-    plain = Encoding(label, levels, {}, convention)
-    encoded = plain.apply(frame)
-    clean = plain.clean(encoded.X[keep])
-    formula = Formula.learn(target, inputs, sorted(numeric & coded), clean)
-    encoding = replace(plain, formula=formula)
-    X = pd.DataFrame(formula.apply(clean), clean.index, list(encoding.features))
-    data = pd.DataFrame({spelled: targets[name][keep] for spelled, name in outputs.items()})
-    if (values := evaluated(left.terms, data)).shape[1] != 1:
+
+    label = parsed.written(parsed.left.terms[0].factors[-1])
+    encoding = Encoding(label, levels, left_out={}, convention=convention)
+    clean = encoding.clean(frame).frame[keep]
+    formula, features = Formula.learn(text, inputs, sorted(numeric & coded), clean)
+    encoding = replace(encoding, formula=formula)
+    X = pd.DataFrame(features, clean.index, list(encoding.features))
+    left = {spelled: targets[name][keep] for spelled, name in outputs.items()}
+    values = target_values(parsed, left, clean.index)
+    if values.shape[1] != 1:
         raise InputError(f"The target {label!r} must be one column of numbers.")
-    y = pd.Series(np.asarray(values, dtype=float)[:, 0], clean.index, name=label)
+    y = pd.Series(values.to_numpy(float)[:, 0], clean.index, name=label)
     for name, column in [(label, y), *X.items()]:
         _check_defined(name, column)
-    notices = [f"The target is {label}, so every prediction and error is on that scale."]
-    notices *= formula.transforms_target
+
     if constant := [name for name, column in X.items() if roles.is_constant(column)]:
         warn(
             f"These terms are the same in every row, so the data say nothing about them: "
             f"{', '.join(constant[:8])}. Look for a misspelled category or an empty combination."
         )
+    notices = []
+    if not is_plain:
+        notices.append(f"The target is {label}, so every prediction and error is on that scale.")
     if not keep.all():
         gaps = {name: column.isna().to_numpy() for name, column in (targets | used).items()}
         notices.append(f"Dropped for missing cells: {describe.gaps(gaps, frame.index, ~keep)}")
     first = next(iter(targets))
-    raw = pd.Series(targets[first].to_numpy()[keep], name=first)
-    notices += replace(plain, target=first).doubts(frame, encoded.X[keep], raw)
-    return TableDesign(X, y, encoding, int((~keep).sum()), notices)
+    raw = y if targets[first].dtype == "category" else targets[first][keep]
+    notices += replace(encoding, target=first).doubts(frame, clean.select_dtypes(float), raw)
+    sizes = categories.sizes(clean, {name: own for name, own in levels.items() if own})
+    return TableDesign(X, y, encoding, int((~keep).sum()), notices, sizes)
 
 
-def _target_column(column: pd.Series) -> pd.Series:
-    if column.notna().any() and not roles.holds_numbers(column):
+def _checked(text: str) -> Parsed:
+    """Return a formula that means what it says, and is not too large."""
+    parsed = parse(text)
+    if len(parsed.right.terms) > MAX_TERMS:
+        raise too_many_terms()
+    terms = [*parsed.left.terms, *parsed.right.terms]
+    kept = {factor.expr for term in terms for factor in term.factors}
+    names = {alias: f"`{name}`" for alias, name in parsed.aliases.items()}
+    check_nothing_vanishes(parsed.text, kept, written=lambda factor: renamed(factor, names))
+    if len(parsed.left.terms[0].factors) > 1:
+        raise InputError("The left side must be one target. Put arithmetic in I, as in I(2 * y).")
+    return parsed
+
+
+def _target_column(column: pd.Series, is_plain: bool) -> pd.Series:
+    """Return a column as numbers, or as categories that a comparison can make numbers of."""
+    if roles.holds_numbers(column) or column.isna().all():
+        return pd.Series(roles.as_numbers(column), column.index, name=column.name)
+    if is_plain:
         raise InputError(f"The target {column.name!r} must be numeric. Write it as numbers.")
-    return pd.Series(roles.as_numbers(column))
+    levels = categories.find_levels(column)
+    values = pd.Categorical.from_codes(categories.find_codes(column, levels), levels)
+    return pd.Series(values, column.index, name=column.name)
 
 
 def _levels(column: pd.Series, name: str, numeric: bool) -> tuple[str, ...]:
@@ -89,6 +146,11 @@ def _levels(column: pd.Series, name: str, numeric: bool) -> tuple[str, ...]:
         raise InputError(
             f"Column {name!r} has {len(found)} categories in {len(column)} complete rows. "
             "Leave it out of the formula."
+        )
+    if len(found) > _MOST_LEVELS:
+        raise InputError(
+            f"Column {name!r} has {len(found):,} categories, over the limit of {_MOST_LEVELS:,}. "
+            "Merge them, or fit them as random effects with Bambi."
         )
     return tuple(sorted(found, key=float)) if numeric else found
 

@@ -1,11 +1,16 @@
-"""What a formula may say. formulaic runs its terms as Python, and a saved fit is only data."""
+"""What a formula may say. Only this syntax is ever evaluated, so a saved fit stays data."""
 
 import ast
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from keyword import iskeyword
 from typing import Any, NamedTuple
 
 from bayesridge.errors import InputError
+from bayesridge.tables.encode.formula_terms import check_expansion
+from bayesridge.tables.names import distinct_names
 
 #: NumPy's functions that a formula may call, with or without ``np.``.
 MATHS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "minimum", "maximum")
@@ -21,6 +26,8 @@ _OPERATORS = (
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.BitAnd, ast.BitOr, ast.USub),
     *(ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
+# Quoted text is matched too, so that a backtick or a name inside it is passed over.
+_TEXT = r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*\""""
 
 
 class Side(NamedTuple):
@@ -30,12 +37,35 @@ class Side(NamedTuple):
     variables: dict[str, bool]
 
 
-def parse(text: str) -> tuple[Side, Side]:
-    """Return the two sides of a formula that holds only allowed syntax. Nothing is evaluated."""
+class Parsed(NamedTuple):
+    """A formula in whose ``text`` and terms an identifier stands for each name in backticks.
+
+    ``aliases`` has the name behind each of those identifiers.
+    """
+
+    left: Side
+    right: Side
+    text: str
+    aliases: Mapping[str, str]
+
+    def written(self, factor: Any) -> str:
+        """Return a factor with the user's own names."""
+        if factor.eval_method.value != "python":
+            return str(self.aliases.get(factor.expr, factor.expr))
+        return renamed(factor.expr, {alias: f"`{name}`" for alias, name in self.aliases.items()})
+
+
+@lru_cache(maxsize=16)
+def parse(text: str) -> Parsed:
+    """Return a formula that holds only allowed syntax. Nothing is evaluated."""
     from formulaic import Formula, SimpleFormula
 
+    aliased, aliases = _with_aliases(text)
     try:
-        whole = Formula(text)
+        check_expansion(aliased)
+        whole = Formula(aliased)
+    except InputError:
+        raise
     except Exception as error:  # formulaic and Python's own parser raise many kinds
         cause = str(error).partition("\n")[0]
         cause = "List the columns in the place of the dot." if "`.`" in cause else cause
@@ -44,31 +74,47 @@ def parse(text: str) -> tuple[Side, Side]:
     if not all(isinstance(side, SimpleFormula) for side in sides) or len(whole.lhs) != 1:
         raise InputError(
             f"The formula {text!r} must have one target and one list of terms, as in "
-            "'log(y) ~ a * b'. It can have no random effects."
+            "'log(y) ~ a * b'."
         )
-    outside = text
-    while outside != (outside := re.sub(r"`[^`]*`|[({][^(){}]*[)}]", "#", outside)):
-        pass
-    if found := re.search(r"(\w+) *(\^|\*\*) *(\d+)", outside):
-        raise InputError(
-            f"In a formula {found[0]} is just {found[1]}. Write I({found[1]}**{found[3]}) or "
-            f"poly({found[1]}, {found[3]})."
-        )
-    left, right = (Side(side, _variables(side)) for side in sides)
-    return left, right
+    left, right = (Side(side, _variables(side, aliases)) for side in sides)
+    return Parsed(left, right, aliased, aliases)
 
 
-def _variables(terms: Any) -> dict[str, bool]:
-    from formulaic.utils.code import sanitize_variable_names
+def identifier(name: str) -> str:
+    """Return a name with an underscore for each character that Python would not take in one."""
+    letters = unicodedata.normalize("NFKC", name)
+    plain = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in letters)
+    return plain if plain.isidentifier() and not iskeyword(plain) else f"_{plain}"
 
+
+def renamed(code: str, names: Mapping[str, str]) -> str:
+    """Return code with other spellings of some identifiers."""
+    return re.sub(rf"{_TEXT}|[^\s!-/:-@\[-^`{{-~]+", lambda it: names.get(it[0], it[0]), code)
+
+
+def _with_aliases(text: str) -> tuple[str, dict[str, str]]:
+    """Return the text with a distinct identifier for each name in backticks, and those names."""
+    quoted = re.compile(rf"{_TEXT}|`([^`]*)`")
+    names = list(dict.fromkeys(filter(None, quoted.findall(text))))
+    bare = re.findall(r"\w+", unicodedata.normalize("NFKC", quoted.sub(" ", text)))
+    aliases = dict(zip(names, distinct_names(list(map(identifier, names)), bare), strict=True))
+    aliased = quoted.sub(lambda found: f" {aliases[found[1]]} " if found[1] else found[0], text)
+    return aliased, {alias: name for name, alias in aliases.items()}
+
+
+def names_in(expression: ast.expr) -> list[str]:
+    """Return the names that an allowed expression reads."""
+    return [name for name, _ in _names(expression, argument=True)]
+
+
+def _variables(terms: Any, aliases: Mapping[str, str]) -> dict[str, bool]:
     found: dict[str, bool] = {}
     for factor in (factor for term in terms for factor in term.factors):
         read = [(factor.expr, False)] if factor.eval_method.value == "lookup" else []
         if factor.eval_method.value == "python":
-            quoted: dict[str, str] = {}
-            code = ast.parse(sanitize_variable_names(factor.expr, {}, quoted), mode="eval")
-            read = [(quoted.get(name, name), coded) for name, coded in _names(code.body)]
-        for name, coded in read:
+            read = list(_names(ast.parse(factor.expr, mode="eval").body))
+        for alias, coded in read:
+            name = aliases.get(alias, alias)
             found[name] = found.get(name, False) or coded
     return found
 
@@ -86,8 +132,6 @@ def _names(node: ast.expr, argument: bool = False) -> Iterator[tuple[str, bool]]
             yield from (name for item in items for name in _names(item, True))
         case ast.UnaryOp(ast.USub(), operand):
             yield from _names(operand)
-        case ast.BinOp(ast.Compare(), ast.Add(), ast.Compare()):
-            raise InputError("A sum of comparisons is their 'or'. Write |, or 1 * each of them.")
         # Arithmetic on constants alone could be made to take for ever.
         case ast.BinOp(left, op, right) if isinstance(op, _OPERATORS) and (
             read := [*_names(left), *_names(right)]

@@ -25,6 +25,8 @@ _DATE = re.compile(
 )
 _QUANTITY = re.compile(r"[<>~≤≥$€£¥]? ?[-+\u2212]?\d[\d.,]*( [^\d\s]\S{0,9}|[^\d\s]{0,3})")
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "rownames"}
+_UNITS = {"patient", "subject", "participant", "person", "respondent", "user", "customer"}
+_NUMBERED = {"no", "nr", "num", "number", "code", "name"}
 _COUNTER = re.compile(
     r"(row|obs|case|record|serial|sample|s|sl|sr) ?(no|nr|num|number)|no|nr|row|obs|index|idx"
 )
@@ -121,9 +123,7 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
         return DATES
     if is_constant(present):
         return "constant"
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(column.name)).lower()
-    words = re.findall(r"[^\W\d_]+", name)
-    named_id = bool(_ID_WORDS & {*words[:1], *words[-1:]}) or name == "unnamed: 0"
+    name, words, named_id = str(column.name).lower(), _words(column), _is_named_id(column)
     if is_numeric(present):
         # Only the name tells a row number from a sorted x, or a serial date from a count.
         if {"date", "datetime", "timestamp"} & {*words[-1:]} and present.min() > 20_000:
@@ -144,6 +144,35 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
     if len(distinct) > MAX_LEVELS:
         return f"{len(distinct):,} categories, over the limit of {MAX_LEVELS}"
     return None
+
+
+def _words(column: pd.Series) -> list[str]:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(column.name)).lower()
+    return re.findall(r"[^\W\d_]+", name)
+
+
+def _is_named_id(column: pd.Series) -> bool:
+    words = _words(column)
+    return bool(_ID_WORDS & {*words[:1], *words[-1:]}) or str(column.name).lower() == "unnamed: 0"
+
+
+def is_named_as_unit(column: pd.Series) -> bool:
+    """Return whether a column's name is like ``id``, ``subject`` or ``patient_no``."""
+    first, *others = _words(column) or [""]
+    return _is_named_id(column) or (first in _UNITS and set(others) <= _NUMBERED)
+
+
+def is_repeating_identifier(column: pd.Series) -> bool:
+    """Return whether a column names units, such as patients, of which some have several rows."""
+    present = column.dropna()
+    if present.is_unique or is_constant(present):
+        return False
+    if is_numeric(present) and (present % 1).any():
+        return False
+    if is_named_as_unit(column):
+        return True
+    # Text with too many values to be categories, such as people's names.
+    return not is_numeric(present) and reason_to_leave_out(present) not in (None, DATES)
 
 
 def is_constant(column: pd.Series) -> bool:

@@ -2,7 +2,6 @@
 
 import csv
 import unicodedata
-import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from bayesridge.errors import InputError
+from bayesridge.errors import InputError, ignoring
 from bayesridge.tables.convention import Convention
 from bayesridge.tables.numbers import MISSING, DecimalVote, is_number, parse_numbers
 from bayesridge.tables.parse.dialect import Row
@@ -97,7 +96,7 @@ def _read(
     def read(**options: Any) -> dict[int, pd.Series]:
         spool.seek(0)
         # Columns of mixed types are read again as text.
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with ignoring(pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 spool,
                 sep=_CELL,
@@ -138,3 +137,13 @@ def _from_text(
     if decimal and (parsed := parse_numbers(cells, decimal)):
         return pd.Series(np.array(parsed[0])[codes]), parsed[1]
     return pd.Series(np.array([cell or np.nan for cell in cells], dtype=object)[codes]), ""
+
+
+def check_design_size(rows: int, features: int) -> None:
+    """Refuse a design that is over the limits, before it is made."""
+    if features > MAX_COLUMNS or rows * features > MAX_CELLS:
+        raise InputError(
+            f"The design would have {rows:,} rows by {features:,} features, over the limit of "
+            f"{MAX_COLUMNS:,} features or {MAX_CELLS:,} cells. Use fewer rows, or leave out "
+            "columns with many categories (--drop)."
+        )

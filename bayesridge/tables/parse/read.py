@@ -42,7 +42,7 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        The file. Its contents tell the format, not its name.
+        The file. Parquet must be named ``.parquet`` or ``.pq``, and Stata ``.dta``.
     separator : str, optional
         One character, ``"tab"``, ``"space"`` (any run of blanks) or ``"none"`` (one column).
     decimal : str, optional
@@ -92,10 +92,10 @@ def read_file(
     fitted = wanted.convention if wanted else Convention()
     codes = tuple(sorted({*fitted.missing, *(str(code).strip() for code in given)}))
     try:
-        source = Source(Path(path).expanduser())
-        layout = separator, decimal, encoding, header, sheet
-        if (typed := read_typed(source, codes, layout != (None,) * 5)) is not None:
+        file, layout = Path(path).expanduser(), (separator, decimal, encoding, header, sheet)
+        if (typed := read_typed(file, codes, has_options=layout != (None,) * 5)) is not None:
             return typed
+        source = Source(file)
         if is_workbook(source):
             vote = DecimalVote(fitted.decimal)
             rows, mark, percent = split_sheet(source, sheet, decimal, vote)

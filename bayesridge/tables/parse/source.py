@@ -110,8 +110,9 @@ class Source:
             encoding = "utf-8-sig"
         if len(_CONTROL.findall(self.start.decode(encoding, "ignore"))) > len(self.start) / 50:
             raise InputError(
-                "This is neither text nor a workbook. Save the table as CSV or xlsx, "
-                "or set encoding (--encoding) if it is text."
+                "This is neither text nor a workbook. Save the table as CSV or xlsx, give a "
+                "Parquet or Stata file the suffix .parquet or .dta, or set encoding "
+                "(--encoding) if it is text."
             )
         return io.TextIOWrapper(self.open(), encoding=encoding)
 

@@ -1,33 +1,92 @@
 """Parquet and Stata files, whose columns come with their types."""
 
-import re
+from collections.abc import Callable
+from pathlib import Path
 
 import pandas as pd
 
 from bayesridge.errors import InputError
 from bayesridge.tables.convention import Convention
-from bayesridge.tables.parse.source import Source
-
-_STARTS = {
-    b"PAR1\x15": pd.read_parquet,
-    b"<stata_dta>": pd.read_stata,
-    # Stata 7 to 12: the version, the byte order, and two fixed bytes.
-    b"[\x6e-\x73][\x01\x02]\x01\x00": pd.read_stata,
-}
+from bayesridge.tables.names import distinct_names
+from bayesridge.tables.parse.cells import MAX_CELLS, MAX_COLUMNS
+from bayesridge.tables.parse.source import check_size
 
 
-def read_typed(source: Source, missing: tuple[str, ...], has_options: bool) -> pd.DataFrame | None:
-    """Return the table of a Parquet or Stata file, or None for any other kind."""
-    read = next((read for start, read in _STARTS.items() if re.match(start, source.start)), None)
+def read_typed(path: Path, missing: tuple[str, ...], has_options: bool) -> pd.DataFrame | None:
+    """Return the table of a file that is named as Parquet or Stata, or None for any other."""
+    read = _READERS.get(path.suffix.lower())
     if read is None:
         return None
     if has_options:
         raise InputError("A Parquet or Stata file knows its own layout. Set no option but missing.")
-    try:
-        with source.open() as stream:
-            table = read(stream)
-    except Exception as error:  # the readers raise almost any kind on damaged bytes
-        raise InputError(f"The file is damaged or cut short ({error}).") from None
+    check_size(path.stat().st_size)
     # Stata writes a missing word as an empty one.
-    table = table.apply(Convention(missing=(*missing, "")).without_missing)
+    codes = Convention(missing=(*missing, ""))
+    try:
+        table = read(path, codes)
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # the readers raise almost any kind on damaged bytes
+        raise InputError(
+            f"The file is damaged or cut short, or is not what {path.suffix} says ({error})."
+        ) from None
     return Convention(missing=missing).attach(table)
+
+
+def _parquet(path: Path, codes: Convention) -> pd.DataFrame:
+    from pyarrow import parquet, types
+
+    if path.is_file():
+        extent = parquet.read_metadata(path)
+        _check_extent(extent.num_rows, extent.num_columns)
+    stored = parquet.read_table(path)
+    # Without pandas' own notes, every column has a plain type and an index is a column.
+    table = stored.to_pandas(ignore_metadata=True, date_as_object=False)
+    for field in stored.schema:
+        if types.is_nested(field.type):
+            table[field.name] = table[field.name].map(str, na_action="ignore")
+    for index in (stored.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] is not None:
+            (name,) = distinct_names([str(index["name"])], taken=table.columns)
+            table[name] = range(index["start"], index["stop"], index["step"])
+    if unnamed := [name for name in table if name.startswith("__index_level_")]:
+        table = table.set_index(unnamed).rename_axis([None] * len(unnamed))
+    return pd.DataFrame({name: codes.without_missing(column) for name, column in table.items()})
+
+
+def _stata(path: Path, codes: Convention) -> pd.DataFrame:
+    with pd.read_stata(path, iterator=True, convert_categoricals=False) as reader:
+        table, label_sets = reader.read(), reader.value_labels()
+        # pandas has no public way to say which set of labels each column uses.
+        labels = [label_sets.get(name) for name in reader._lbllist]
+    _check_extent(*table.shape)
+    columns = {name: codes.without_missing(column) for name, column in table.items()}
+    for name, own in zip(table.columns, labels, strict=True):
+        if own:
+            columns[name] = _labelled(columns[name], own, codes)
+    return pd.DataFrame(columns)
+
+
+def _labelled(column: pd.Series, labels: dict[int, str], codes: Convention) -> pd.Series:
+    """Return a column as its labels if every value has one, and else as its numbers."""
+    column = column.mask(column.isin([k for k, label in labels.items() if label in codes.missing]))
+    values = sorted(column.dropna().unique())
+    if not all(value in labels for value in values):
+        return column
+    categories = list(dict.fromkeys(labels[value] for value in values))
+    return column.map(labels).astype(pd.CategoricalDtype(categories, ordered=True))
+
+
+def _check_extent(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"The table has {rows:,} rows by {columns:,} columns, over the limit of "
+            f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Keep only those that you need."
+        )
+
+
+_READERS: dict[str, Callable[[Path, Convention], pd.DataFrame]] = {
+    ".parquet": _parquet,
+    ".pq": _parquet,
+    ".dta": _stata,
+}

@@ -1,0 +1,65 @@
+"""The independent units of a table: its rows, or groups of them."""
+
+import numpy as np
+import pandas as pd
+
+from bayesridge._base.arrays import Array
+from bayesridge._base.text import listed
+from bayesridge.errors import InputError
+from bayesridge.tables.encode import categories, roles
+from bayesridge.tables.names import find_column
+
+
+def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns, with any levels of the index that may be dates or identifiers."""
+    levels = [table.index.get_level_values(j) for j in range(table.index.nlevels)]
+    named = {
+        str(level.name or "the index"): level.to_series(index=table.index)
+        for level in levels
+        if level.name is not None or level.dtype.kind == "M"
+    }
+    return table.assign(**{name: own for name, own in named.items() if name not in table})
+
+
+def group_column(
+    table: pd.DataFrame, target: str, groups: str | None, independent: bool
+) -> str | None:
+    """Return the column whose values are independent groups, or None if the rows themselves are."""
+    if groups is not None and independent:
+        raise InputError("Give groups (--group) or independent (--independent), not both.")
+    if groups is not None:
+        if not isinstance(groups, str):
+            raise InputError("groups must be the name of a column. Add the groups to the table.")
+        if (name := find_column(table, groups)) == target:
+            raise InputError(f"{name!r} is the target, so it cannot be the group too.")
+        return name
+    if independent:
+        return None
+    others = {name: column for name, column in table.items() if name != target}
+    dates = [name for name, own in others.items() if roles.reason_to_leave_out(own) == roles.DATES]
+    units = [name for name, own in others.items() if roles.is_repeating_identifier(own)]
+    # Free text may repeat by chance, so it counts only if no column is named as an identifier.
+    units = [name for name in units if roles.is_named_as_unit(others[name])] or units
+    if dates:
+        raise InputError(
+            f"The table has dates or times ({listed(map(repr, dates))}), and rows of a time series "
+            "depend on each other, so a bound from a random split need not hold later. If they are "
+            "independent, say so with independent=True (--independent). If only groups of them "
+            "are, name the column with groups (--group)."
+        )
+    if len(units) > 1:
+        raise InputError(
+            f"Several identifiers repeat: {listed(map(repr, units))}. Name the one whose groups "
+            "are independent with groups (--group), or if the rows are, set independent=True "
+            "(--independent)."
+        )
+    return units[0] if units else None
+
+
+def unit_codes(table: pd.DataFrame, group: str | None) -> Array:
+    """Return each row's unit, counted from 0, or -1 if its group is missing."""
+    if group is None:
+        return np.arange(len(table))
+    # As text, so that 7 and "7 " are one patient.
+    labels = table[group].astype(object).map(categories.label, na_action="ignore")
+    return np.asarray(pd.factorize(labels)[0])

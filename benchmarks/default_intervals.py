@@ -1,0 +1,73 @@
+"""How often the default 90% interval of `fit_table` covers the true coefficient.
+
+Usage: python benchmarks/default_intervals.py [--runs 400]
+
+The exit status is 1 if a share lies outside 85% to 95%.
+"""
+
+import argparse
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from harness import heading, row
+
+import bayesridge as br
+
+
+def one_effect(rng):
+    table = pd.DataFrame(rng.normal(size=(200, 21))).add_prefix("x")
+    return table.assign(y=0.3 * table.x0 + rng.normal(size=200)), "y", "x0", 0.3
+
+
+def dummies(rng):
+    county, floor = np.r_[np.arange(86), rng.integers(86, size=833)], 1.0 * (rng.random(919) < 0.17)
+    y = rng.normal(0, 0.32, 86)[county] - 0.66 * floor + rng.normal(0, 0.73, 919)
+    table = pd.DataFrame({"county": county, "floor": floor, "y": y})
+    return table, "y ~ floor + C(county)", "floor", -0.66
+
+
+def interaction(rng):
+    a, b = rng.normal(170, 4, 200), rng.normal(2000, 5, 200)
+    y = 0.05 * (a - 170) * (b - 2000) + rng.normal(size=200)
+    return pd.DataFrame({"a": a, "b": b, "y": y}), "y ~ a * b", "a:b", 0.05
+
+
+def close_fit(rng):
+    table = pd.DataFrame(rng.normal(size=(50, 4))).add_prefix("x")
+    return table.assign(y=table.sum(axis=1) + rng.normal(0, 2 / 999**0.5, 50)), "y", "x0", 1.0
+
+
+CASES = {
+    "One effect among 20 null columns": one_effect,
+    "One slope beside 85 dummies": dummies,
+    "An uncentred interaction": interaction,
+    "R-squared of 0.999": close_fit,
+}
+
+
+def covers(case, rng, priors):
+    table, target, name, truth = case(rng)
+    lower, upper = br.fit_table(table, target, priors=priors).contrast({name: 1}).interval(0.9)
+    return lower <= truth <= upper
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=400, help="data sets of each kind")
+    runs, failed = parser.parse_args().runs, False
+    warnings.simplefilter("ignore", br.BayesRidgeWarning)
+    heading("Data", "Default", "Shrunk")
+    for index, (name, case) in enumerate(CASES.items()):
+        default, shrunk = (
+            np.mean([covers(case, np.random.default_rng([index, j]), priors) for j in range(runs)])
+            for priors in (None, "shrink")
+        )
+        row(name, f"{default:.1%}", f"{shrunk:.1%}")
+        failed |= not 0.85 <= default <= 0.95
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,95 @@
+"""The default prior's intervals, and what a fit says where the rows cannot decide."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+
+import bayesridge as br
+
+
+def assert_near_least_squares(table, formula):
+    found = br.fit_table(table, formula).posterior.summary(0.9).rename({"intercept": "Intercept"})
+    right = smf.ols(formula, table).fit()
+    gaps = found.loc[right.params.index, ["lower", "upper"]].to_numpy() - right.conf_int(0.1)
+    assert_allclose(gaps.div(right.bse, axis=0), 0, atol=0.02)
+
+
+def test_one_effect_among_null_columns_is_not_shrunk(rng):
+    table = pd.DataFrame(rng.normal(size=(200, 20))).add_prefix("x")
+    table["y"] = 0.3 * table.x0 + rng.normal(size=200)
+    assert_near_least_squares(table, "y ~ " + " + ".join(table.columns[:20]))
+
+
+@pytest.mark.parametrize("noise", [1.0, 0.001])
+def test_an_uncentred_interaction_and_a_close_fit(noise, rng):
+    a, b = rng.normal(1000, 1, 100), rng.normal(50, 1, 100)
+    y = (a - 1000) * (b - 50) + rng.normal(0, noise, 100)
+    assert_near_least_squares(pd.DataFrame({"a": a, "b": b, "y": y}), "y ~ a * b")
+
+
+def test_the_floor_of_radon_beside_85_counties(reference):
+    radon = pd.read_json(reference / "real-models" / "radon_mn.json")
+    with pytest.warns(br.BayesRidgeWarning, match="leverage is near 1"):
+        assert_near_least_squares(radon, "log_radon ~ floor_measure + C(county_idx)")
+
+
+def test_a_fit_states_its_formula_and_its_prior(rng):
+    table = pd.DataFrame(rng.normal(size=(30, 3)), columns=["a", "b c", "y"])
+    fit = br.fit_table(table.assign(y=table.y + table.a), "y")
+    assert str(fit).startswith("Model: y ~ a + `b c`\nPrior: weakly informative")
+    assert "Model: y ~ a + `b c`. Prior: weakly informative" in fit._repr_html_()
+    named = br.fit_table(table, "y ~ a + `b c`", priors={"a": (1, 0.5)})
+    assert "a is N(1, sd 0.5); for any other, weakly" in named.prior
+
+
+@pytest.mark.filterwarnings("ignore:The evidence is greatest")
+def test_more_columns_than_rows_are_shrunk_and_that_is_said_first(rng):
+    X = rng.normal(size=(40, 1)) + 0.1 * rng.normal(size=(40, 60))
+    table = pd.DataFrame(X).add_prefix("x").assign(y=X.mean(axis=1) + rng.normal(0, 0.3, 40))
+    fit = br.fit_table(table, "y")
+    assert str(fit).startswith("The 40 rows cannot determine 60 slopes")
+    expected = br.EmpiricalBayes(standardize=True, intercept=True).fit(X, table.y)
+    assert_allclose(fit.posterior.mean, expected.mean)
+
+
+def test_columns_that_repeat_each_other_are_named_first(rng):
+    table = pd.DataFrame(rng.normal(size=(50, 4)), columns=["a", "b", "c", "y"])
+    fit = br.fit_table(table.assign(total=table.a + table.b), "y")
+    assert str(fit).startswith("The rows cannot determine a, b, total,")
+    right = smf.ols("y ~ a + b + c", table).fit()
+    assert fit.posterior.summary().loc["c", "mean"] == pytest.approx(right.params["c"], rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The leverage is near 1")
+def test_a_category_of_one_row_lacks_only_its_own_leave_one_out_value(rng, tmp_path):
+    table = pd.DataFrame({"g": ["a", "b"] * 20 + ["c"], "x": rng.normal(size=41)})
+    table["y"] = table.x + rng.normal(size=41)
+    fit = br.fit_table(table, "y ~ x + g", priors="flat")
+    right = smf.ols("y ~ x + g", table).fit()
+    assert_allclose(
+        fit.posterior.summary()["mean"].iloc[1:], right.params[list(fit.posterior.features)]
+    )
+    assert np.flatnonzero(np.isnan(fit.posterior.loo())).tolist() == [40]
+    press = smf.ols("y ~ x + g", table[:40]).fit().get_influence().resid_press
+    assert fit.loo_rmse == pytest.approx(np.sqrt(np.mean(press**2)))
+    br.report(fit, tmp_path / "fit.html")
+
+
+def test_an_unseen_category_gets_no_prediction_and_no_update(rng):
+    table = pd.DataFrame({"g": list("ab") * 20 + ["c"] * 5, "y": rng.normal(size=45)})
+    light = br.fit_table(table[:40], "y ~ g").without_rows()
+    with pytest.warns(br.BayesRidgeWarning, match="get no prediction"):
+        found = br.predict_table(light, table[39:41])
+    assert (found["mean"].isna().tolist(), found["note"][40]) == ([False, True], "unseen category")
+    with pytest.raises(br.InputError, match=r"NaN|missing"):
+        light.update(light.encoding.apply(table[40:]).X, table.y[40:])
+
+
+def test_fits_that_dropped_different_rows_are_not_paired(rng):
+    table = pd.DataFrame(rng.normal(size=(30, 3)), columns=["a", "b", "y"])
+    table.loc[4, "a"] = table.loc[5, "b"] = np.nan
+    table.loc[[4, 5], "y"] = 1.0
+    with pytest.raises(br.InputError, match="different rows"):
+        br.compare_models({name: br.fit_table(table, f"y ~ {name}") for name in "ab"})
