@@ -94,4 +94,4 @@ from .workflows.certify import certify_table as certify_table
 from .workflows.compare import compare as compare
 from .workflows.compare import compare_to_truth as compare_to_truth
 from .workflows.fit import fit_table as fit_table
-from .workflows.fit import predict_table as predict_table
+from .workflows.predict import predict_table as predict_table

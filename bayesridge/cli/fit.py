@@ -85,7 +85,7 @@ def predict(
     from bayesridge.io.csv_file import csv_text, write_csv
     from bayesridge.tables.encode.describe import row_labels
     from bayesridge.tables.parse.read import read_file
-    from bayesridge.workflows.fit import encoding_of
+    from bayesridge.workflows.predict import encoding_of
 
     check_outputs([out], [posterior, file])
     check_kinds({"a table of predictions": out}, force)

@@ -121,7 +121,7 @@ def _from_record(record: Record) -> CoefficientPosterior | LinearClassifier:
     posterior = read(record)
     posterior.certificate = record.get("certificate")
     if record["encoding"] is not None:
-        from bayesridge.tables.encode.design import Encoding
+        from bayesridge.tables.encode.encoding import Encoding
 
         encoding = Encoding.from_dict(json.loads(record["encoding"]))
         posterior.encoding = replace(encoding, unseen_as_baseline=posterior.certificate is not None)

@@ -49,9 +49,10 @@ def _table_in_file(
     sheet: str | int | None = None,
     missing: list[str | float] | None = None,
 ) -> Resampled:
-    from bayesridge.tables.encode.design import find_column, make_design
+    from bayesridge.tables.encode.design import make_design
     from bayesridge.tables.encode.roles import holds_numbers
     from bayesridge.tables.encode.targets import with_two_classes
+    from bayesridge.tables.names import find_column
 
     table, said = _read(file, separator, decimal, encoding, header, sheet, missing), list[str]()
     with field(str(file)):

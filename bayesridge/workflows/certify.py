@@ -25,7 +25,7 @@ from bayesridge.errors import InputError
 from bayesridge.learners.empirical_bayes import standardizing_prior
 from bayesridge.posterior.coefficients import GaussianPosterior, normal_of
 from bayesridge.posterior.prior import as_priors
-from bayesridge.tables.encode.design import Encoding
+from bayesridge.tables.encode.encoding import Encoding
 from bayesridge.tables.encode.targets import TASKS, is_regression, read_target
 from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column

@@ -9,7 +9,7 @@ from bayesridge.losses import ZeroOne
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import GaussianPosterior, PointEstimate
 from bayesridge.reports.html import fragment
-from bayesridge.tables.encode.design import Encoding
+from bayesridge.tables.encode.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from bayesridge.errors import InputError
-from bayesridge.tables.encode.design import Encoding, find_column, make_design
+from bayesridge.tables.encode.design import make_design
+from bayesridge.tables.encode.encoding import Encoding
+from bayesridge.tables.names import find_column
 
 N = 30
 

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 import bayesridge as br
-from bayesridge.tables.encode.design import Encoding
+from bayesridge.tables.encode.encoding import Encoding
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.uniform(1, 5, (60, 4)), columns=["a", "b", "c", "y"])

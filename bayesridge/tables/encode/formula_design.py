@@ -10,7 +10,8 @@ from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, warn
 from bayesridge.tables.convention import Convention
 from bayesridge.tables.encode import categories, describe, roles
-from bayesridge.tables.encode.design import Encoding, TableDesign, complete_rows, make_design
+from bayesridge.tables.encode.design import TableDesign, make_design
+from bayesridge.tables.encode.encoding import Encoding, complete_rows
 from bayesridge.tables.encode.formula import Formula, target_values
 from bayesridge.tables.encode.formula_syntax import Parsed, parse, renamed
 from bayesridge.tables.encode.formula_terms import (
