@@ -96,7 +96,7 @@ def logistic(method):
     def case(rng):
         classes = br.likelihoods.Bernoulli()
         X, y = br.Truth([4.0], likelihood=classes).simulate(2000, rng)
-        fit = br.GLM(br.Prior(4.0), classes).fit(X, y)
+        fit = br.LaplaceApproximation(br.GLM(br.Prior(4.0), classes)).fit(X, y)
         z, flips = fit.mean[0] / fit.sd[0], np.mean(1 / (1 + np.exp(4 * np.abs(GRID))))
         right = z > 0 if method == "tandem" else stats.norm.cdf(z)
         found = br.certify(fit, X, y, loss=ZERO_ONE, method=method)

@@ -39,18 +39,38 @@ def close_fit(rng):
     return table.assign(y=table.sum(axis=1) + rng.normal(0, 2 / 999**0.5, 50)), "y", "x0", 1.0
 
 
+def logistic(rng):
+    table = pd.DataFrame(rng.normal(size=(200, 5))).add_prefix("x")
+    log_odds = table.x0 - 0.5 * table.x1 - 0.5
+    return table.assign(y=1 * (log_odds + rng.logistic(size=200) > 0)), "y", "x0", 1.0
+
+
+def poisson(rng):
+    table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"])
+    table["days"] = rng.uniform(1, 30, 200)
+    table["y"] = rng.poisson(table.days * np.exp(0.3 * table.a - 2))
+    return table, "y ~ a + b + offset(log(days))", "a", 0.3
+
+
 CASES = {
     "One effect among 20 null columns": one_effect,
     "One slope beside 85 dummies": dummies,
     "An uncentred interaction": interaction,
     "R-squared of 0.999": close_fit,
+    "Logistic, 200 x 5": logistic,
+    "Poisson with an offset, 200 x 2": poisson,
 }
+LIKELIHOODS = {logistic: "bernoulli", poisson: "poisson"}
 
 
-def covers(case, rng, priors):
-    table, target, name, truth = case(rng)
-    lower, upper = br.fit_table(table, target, priors=priors).contrast({name: 1}).interval(0.9)
-    return lower <= truth <= upper
+def coverage(case, seeds, priors=None):
+    hits = []
+    for seed in seeds:
+        table, target, name, truth = case(np.random.default_rng(seed))
+        fit = br.fit_table(table, target, priors=priors, likelihood=LIKELIHOODS.get(case))
+        lower, upper = fit.contrast({name: 1}).interval(0.9)
+        hits.append(lower <= truth <= upper)
+    return np.mean(hits)
 
 
 def main():
@@ -60,11 +80,10 @@ def main():
     warnings.simplefilter("ignore", br.BayesRidgeWarning)
     heading("Data", "Default", "Shrunk")
     for index, (name, case) in enumerate(CASES.items()):
-        default, shrunk = (
-            np.mean([covers(case, np.random.default_rng([index, j]), priors) for j in range(runs)])
-            for priors in (None, "shrink")
-        )
-        row(name, f"{default:.1%}", f"{shrunk:.1%}")
+        seeds = [[index, run] for run in range(runs)]
+        default = coverage(case, seeds)
+        shrunk = "" if case in LIKELIHOODS else f"{coverage(case, seeds, 'shrink'):.1%}"
+        row(name, f"{default:.1%}", shrunk)
         failed |= not 0.85 <= default <= 0.95
     return int(failed)
 

@@ -19,12 +19,16 @@ def draw(ax, name, model, metric, sds, replicates, **noise):
     return results
 
 
+def laplace(prior, likelihood):
+    return br.LaplaceApproximation(br.GLM(prior, likelihood))
+
+
 def main(steps=15, replicates=200):
     sds, classes = np.geomspace(0.1, 10, steps), br.likelihoods.Bernoulli()
     figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
     linear = draw(left, "linear", br.KnownNoiseModel, "bayes_risk", sds, replicates, noise_sd=1.0)
     name = "logistic (Laplace)"
-    logistic = draw(right, name, br.GLM, "kl_risk", sds, replicates, likelihood=classes)
+    logistic = draw(right, name, laplace, "kl_risk", sds, replicates, likelihood=classes)
     figure.savefig("study_prior_map.png")
     return linear, logistic
 

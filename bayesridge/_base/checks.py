@@ -177,3 +177,9 @@ def replicate_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
             f"The replicate axes do not match: {found}. "
             "Give each the same leading axes, or none to share it among the replicates."
         ) from None
+
+
+def fixed_seed(rng: Seed) -> Seed:
+    """Return a learner's seed. A generator changes as it is used, so it gives way to a number."""
+    made = generator(rng)
+    return int(made.integers(2**63)) if made is rng else rng

@@ -72,11 +72,15 @@ def _automatic_names(count: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Columns:
-    """The feature names of a fit. ``labelled`` names came from the user and are checked."""
+    """The feature names of a fit. ``labelled`` names came from the user and are checked.
+
+    An ``offset`` names a last column of X that is added to x'w, and has no coefficient.
+    """
 
     features: tuple[str, ...]
     labelled: bool = False
     intercept: bool = False
+    offset: str | None = None
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
@@ -130,28 +134,45 @@ class Columns:
         """The names of the coefficients, the intercept first."""
         return ("intercept",) * self.intercept + self.features
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names of the columns of X: the features, and then any offset."""
+        return self.features if self.offset is None else (*self.features, self.offset)
+
+    def with_offset(self) -> Self:
+        """Return these columns with the last one as an offset."""
+        if len(self.names) < 2:
+            raise InputError("X has no column beside its offset. Add one, or an intercept.")
+        return replace(self, features=self.features[:-1], offset=self.features[-1])
+
     def check(self, X: Any) -> Array:
         """Return new rows as floats, if they have these columns. `Rows` are not read again."""
         given = X.columns.given if isinstance(X, Rows) else column_labels(X)
-        if self.labelled and given not in (None, self.features):
+        if self.labelled and given not in (None, self.inputs):
             raise InputError(
-                f"X has the columns {list(given or ())}, but the fit used {list(self.features)}. "
+                f"X has the columns {list(given or ())}, but the fit used {list(self.inputs)}. "
                 "Select those columns, in that order."
             )
         array = X.X if isinstance(X, Rows) else design_matrix(X, intercept=self.intercept)
-        if array.shape[-1] != len(self.features):
+        if array.shape[-1] != len(self.inputs):
             hint = " The intercept needs no column." if self.intercept else ""
             raise InputError(
-                f"X has {array.shape[-1]} columns, but the fit used {len(self.features)}. "
+                f"X has {array.shape[-1]} columns, but the fit used {len(self.inputs)}. "
                 f"Pass the same columns.{hint}"
             )
         return array
 
     def design(self, X: Array) -> Array:
         """Return ``X`` with one column for each coefficient."""
+        if self.offset is not None:
+            X = X[..., :-1]
         if not self.intercept:
             return X
         return np.concatenate([np.ones((*X.shape[:-1], 1)), X], axis=-1)
+
+    def offsets(self, X: Array) -> Array:
+        """Return what is added to each row's x'w, (..., n)."""
+        return np.zeros(X.shape[:-1]) if self.offset is None else X[..., -1].copy()
 
 
 @dataclass(frozen=True, eq=False)

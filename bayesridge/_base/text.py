@@ -34,7 +34,9 @@ def show_upper(value: Any, digits: int = 4) -> str:
 
 def show_with_error(value: Any, se: Any) -> str:
     """Return ``value`` as text, with its standard error unless that is 0."""
-    return show(value) + (f" ± {show(se, 2)}" if np.ndim(se) == 0 and se else "")
+    if np.ndim(se) == 0 and se > 0:
+        return f"{show(value)} ± {show(se, 2)}"
+    return show(value)
 
 
 def printable(text: str) -> str:

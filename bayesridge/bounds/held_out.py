@@ -87,7 +87,10 @@ def certify_held_out(
     if method is not None:
         checks.choice("method", method, ["betting"])
     encoding = getattr(posterior, "encoding", None)
-    if hasattr(encoding, "features") and column_labels(X) not in (None, posterior.features):
+    if hasattr(encoding, "features") and column_labels(X) not in (
+        None,
+        posterior.encoding.features,
+    ):
         X = posterior.encoding.apply(X).X
     losses, constant, about = _losses(posterior, X, y, loss)
     owner = getattr(posterior, "__self__", posterior)  # of a method such as fit.predict

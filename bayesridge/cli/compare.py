@@ -134,33 +134,30 @@ def _from_table(
     noise_sd: float | None,
 ) -> _Problem:
     from bayesridge.tables.encode.formula_design import design_of
-    from bayesridge.workflows.table_model import table_glm, table_model
+    from bayesridge.workflows.table_model import likelihood_named, table_glm, table_model
 
     target, priors = (
         options.target_or_formula(own.target, own.formula),
         options.priors_of(own.prior),
     )
-    kinds = {"bernoulli": br.likelihoods.Bernoulli(), "poisson": br.likelihoods.Poisson()}
-    checks.choice("likelihood", own.likelihood or "gaussian", ["gaussian", *kinds])
-    likelihood, table = kinds.get(own.likelihood or ""), reading.read(file)
-    if likelihood and noise_sd is not None:
-        raise InputError("--noise-sd applies only to Gaussian noise.")
+    likelihood, table = likelihood_named(own.likelihood), reading.read(file)
     classes = own.likelihood == "bernoulli"
     design = design_of(table, target, own.drop or (), own.missing_category, classes)
     notice(*design.notices)
     if own.likelihood is None and design.y.nunique() == 2:
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")
-    if not (likelihood or priors or prior_sd or noise_sd):
+    if likelihood:
+        choice = table_glm(design, likelihood, prior_sd, noise_sd, priors, own.plain)
+    elif priors or prior_sd or noise_sd:
+        choice = table_model(design, prior_sd, noise_sd, priors, own.plain)
+    else:
         # A conjugate model needs no compilation, and has the sharpest verdict.
-        priors = "shrink"
-    model = (
-        table_glm(design, likelihood, prior_sd, priors, own.plain)
-        if likelihood
-        else table_model(design, prior_sd, noise_sd, priors, own.plain).model
-    )
+        choice = table_model(design, None, None, "shrink", own.plain)
+    notice(*filter(None, [choice.caveat, f"Model: {design.encoding.as_formula}"]))
+    notice(f"Prior: {choice.prior}.")
     target, job = design.encoding.target, partial(br.compare, design.X, design.y)
     values = options.data_dict(len(design.y), design.dropped_rows, design.encoding.features)
-    return _Problem(model, job, f"{target} in {file.name}", target, values)
+    return _Problem(choice.model, job, f"{target} in {file.name}", target, values)
 
 
 def compare(

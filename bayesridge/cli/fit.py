@@ -21,6 +21,10 @@ def fit(
     file: options.TableFile,
     target: options.MaybeTarget = None,
     formula: options.Formula = None,
+    likelihood: Annotated[
+        str | None,
+        Option(help="gaussian, bernoulli or poisson. [default: bernoulli for two classes]"),
+    ] = None,
     drop: options.Drop = None,
     missing_category: options.MissingCategory = False,
     out: Annotated[Path | None, Option(metavar="FIT.nc", help="Save the posterior.")] = None,
@@ -32,6 +36,7 @@ def fit(
     prior_sd: options.PriorSd = None,
     noise_sd: options.NoiseSd = None,
     level: Level = 0.9,
+    seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
     force: Force = False,
@@ -56,19 +61,21 @@ def fit(
         noise_sd=noise_sd,
         priors=priors,
         missing_category=missing_category,
+        likelihood=likelihood,
+        rng=seed,
     )
     notice(*result.notices)
     used = result.posterior.encoding
     if out is not None:
         br.save(result.posterior if with_rows else result.without_rows(), out)
-    data = options.data_dict(result.rows, result.dropped_rows, used.features)
+    data = options.data_dict(result.rows, result.dropped_rows, result.posterior.features)
     values = result.to_dict(level) | data
     document = fit_document(result, f"{used.target} in {file.name}", level)
     publish(with_sensitivity(document, result) if report else document, values, as_json, report)
     if out is not None and with_rows:
         notice(f"Wrote {out}, which holds the training rows too")
     elif out is not None:
-        notice(f"Wrote {out}, which holds the rows' means and covariances. {disclosure(result)}")
+        notice(f"Wrote {out}, which holds {disclosure(result)}")
 
 
 def predict(
@@ -94,6 +101,8 @@ def predict(
     result = br.predict_table(fitted, table, level=level)
     if fitted.certificate is not None:
         notice(fitted.certificate["sentence"])
+    if event := encoding_of(fitted).event:
+        notice(event)
     result = result.set_axis(row_labels(result.index)).reset_index()
     if out is not None:
         write_csv(result, out)

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
-from bayesridge._base.text import among
-from bayesridge.errors import InputError, warn
+from bayesridge.errors import InputError
 from bayesridge.evaluate.estimate import Estimate, average_over_rows, predictive_of
-from bayesridge.evaluate.quadrature import FEWEST_DRAWS, expected_log_density
+from bayesridge.evaluate.quadrature import expected_log_density
+from bayesridge.evaluate.reach import within_reach
 from bayesridge.posterior.coefficients import given_features
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.predictive import Predictive
@@ -37,7 +37,7 @@ class KLRisk(Estimate):
     optimal_variance : (..., m)
         t2 + error^2: the Gaussian predictive variance that would minimise each row's risk.
     reliable : bool or (...)
-        False where the truth lies beyond the draws, so that ``value`` is too high.
+        False where the truth lies beyond the draws, so that ``value`` is NaN.
     """
 
     discounted_error: PerReplicate
@@ -53,8 +53,8 @@ def kl_risk(
 
     Gaussians have a closed form; other predictives are integrated or summed under the truth, whose
     y must be of the same kind: real numbers, two classes or counts. Draws bias the
-    risk up by about v / (2 noise variance ESS) for score variance v, and by far more when the
-    truth lies beyond them, which is detected and warned about. A Student-t predictive is
+    risk up by about v / (2 noise variance ESS) for score variance v. If the truth lies beyond
+    them, the risk is NaN, and a warning says how to get one. A Student-t predictive is
     integrated to about 1e-9 until the true sd is ten times its scale, and to 1% at 1000 times.
 
     Parameters
@@ -90,7 +90,7 @@ def kl_risk(
     centre = truth.likelihood.response(true_law.score)
     checks.replicate_shape(posterior=predictive.mean.shape[:-1], truth=centre.shape[:-1])
     squared_error, variance = np.square(predictive.mean - centre), predictive.variance
-    doubt = np.zeros(squared_error.shape[:-1])
+    batch, doubts = squared_error.shape[:-1], np.zeros(squared_error.shape)
 
     def gaussian(block: slice, part: Predictive) -> tuple[Array, Array | None]:
         t2, error2, p = noise[..., block], squared_error[..., block], variance[..., block]
@@ -105,25 +105,17 @@ def kl_risk(
 
     def integrated(block: slice, part: Predictive) -> tuple[Array, Array | None]:
         law = true_law.rows(block)
-        log_density, shares, unsupported = expected_log_density(part, truth.likelihood, law)
-        doubt[...] += unsupported.sum(axis=-1) / rows.shape[-2]
+        log_density, shares, doubts[..., block] = expected_log_density(part, truth.likelihood, law)
         return -truth.likelihood.entropy(*law) - log_density, shares
 
     closed_form = plain and (moment_matched or predictive.n_components == 1)
-    risk = average_over_rows(predictive, doubt.shape, gaussian if closed_form else integrated)
-    reliable = doubt <= np.maximum(0.01 * np.abs(risk.value), risk.se)
-    if not reliable.all():
-        warn(
-            "The truth lies beyond the draws{where}: "
-            f"fewer than {FEWEST_DRAWS} independent ones carry the predictive density there, so "
-            "this KL risk may be too high{amount}. " + _REMEDIES[plain],
-            where=among(~reliable),
-            amount=f" by {doubt.max():.2g}",
-        )
+    risk = average_over_rows(predictive, batch, gaussian if closed_form else integrated)
+    lost = "There is no KL risk{where}: the truth lies beyond the draws, so it would be too high. "
+    risk = within_reach(risk, doubts, 0.01 * np.abs(risk.value), lost + _REMEDIES[plain])
     # A classifier can be so sure that its variance rounds to 0.
     discounted = per_replicate((squared_error / (2 * variance + 1e-300)).mean(axis=-1))
     terms = discounted, risk.value - discounted, noise + squared_error
-    return KLRisk(risk.value, risk.se, risk.per_row, *terms, per_replicate(reliable))
+    return KLRisk(risk.value, risk.se, risk.per_row, *terms, per_replicate(~np.isnan(risk.value)))
 
 
 def _is_gaussian(predictive: Predictive, truth: Truth, moment_matched: bool) -> bool:

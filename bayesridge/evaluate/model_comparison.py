@@ -1,4 +1,4 @@
-"""Several fits of the same targets, compared by exact leave-one-out and by evidence."""
+"""Several fits of the same targets, compared by leave-one-out and by evidence."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -8,10 +8,12 @@ import numpy as np
 
 from bayesridge._base.data import Rows
 from bayesridge.errors import InputError, field, warn
+from bayesridge.evaluate.left_out import is_of_a_glm, left_out
 from bayesridge.learners.conjugate import improper_parts
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior, rows_of_process
 from bayesridge.posterior.coefficients import tempering_of, training_rows
+from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +28,9 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
     Parameters
     ----------
     fits : dict
-        Exact fits by name: conjugate, hierarchical, sparse, Gaussian process, or from `fit_table`.
-        Their features may differ, but their targets and weights must be the same, in one order.
+        Fits by name: conjugate, hierarchical, sparse, Gaussian process, of a `GLM`, or from
+        `fit_table`. Their features may differ, but their targets and weights must be the same, in
+        one order.
 
     Returns
     -------
@@ -35,7 +38,7 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
         A row for each fit, the best first. ``elpd`` is the summed log density of each row given the
         others. ``elpd_diff`` is that less the best fit's, and ``diff_se`` its paired standard
         error, which is too small for under about 100 rows. ``log_evidence`` is NaN, with a warning,
-        unless the fits are untempered and have the same flat or improper priors.
+        unless the fits are untempered and have the same flat or improper priors. A `GLM` has none.
 
     Examples
     --------
@@ -55,7 +58,9 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
         with field(str(name)):
             rows = _rows(fit)
             _check_same(rows, _rows(exact[first]), first)
-            scores[name] = fit.loo()[rows.precisions > 0]
+            _check_support(fit, exact[first], first)
+            each_row = left_out(fit).log_density if is_of_a_glm(fit) else fit.loo()
+            scores[name] = each_row[rows.precisions > 0]
     _check_same_rows(fits)
     each = pd.DataFrame(scores).dropna()
     if lone := len(scores[first]) - len(each):
@@ -73,10 +78,10 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
 
 
 def _rows(fit: object) -> Rows:
-    if not isinstance(fit, ExactPosterior | GaussianProcessPosterior):
+    if not isinstance(fit, ExactPosterior | GaussianProcessPosterior) and not is_of_a_glm(fit):
         raise InputError(
-            f"Exact leave-one-out needs an exact fit, but got {type(fit).__name__}. For draws, "
-            "give az.compare their to_arviz(log_likelihood=True)."
+            f"Leave-one-out needs an exact fit or a GLM's, but got {type(fit).__name__}. For other "
+            "draws, give az.compare their to_arviz(log_likelihood=True)."
         )
     process = isinstance(fit, GaussianProcessPosterior)
     rows = rows_of_process(fit) if process else training_rows(fit)  # type: ignore[arg-type]
@@ -98,6 +103,15 @@ def _check_same(rows: Rows, other: Rows, name: str) -> None:
         )
 
 
+def _check_support(fit: object, other: object, name: str) -> None:
+    own, theirs = (getattr(one, "likelihood", GAUSSIAN).support for one in (fit, other))
+    if own != theirs:
+        raise InputError(
+            f"It predicts {own}, and {name!r} predicts {theirs}, so their scores cannot be "
+            "compared. Give both the same kind of likelihood."
+        )
+
+
 def _check_same_rows(fits: Mapping[str, Any]) -> None:
     """Refuse fits of a table that dropped different rows, whose targets may still be equal."""
     tables = {name: fit.index for name, fit in fits.items() if hasattr(fit, "dropped_rows")}
@@ -111,6 +125,8 @@ def _check_same_rows(fits: Mapping[str, Any]) -> None:
 
 
 def _evidences(fits: Mapping[str, Any]) -> dict[str, float]:
+    if any(map(is_of_a_glm, fits.values())):
+        return dict.fromkeys(fits, np.nan)
     tempered = any(tempering_of(fit) != 1 for fit in fits.values())
     if tempered or len({improper_parts(fit) for fit in fits.values()}) > 1:
         why = (

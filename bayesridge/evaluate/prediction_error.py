@@ -11,12 +11,19 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.data import targets
 from bayesridge.errors import InputError
 from bayesridge.evaluate.estimate import Estimate, average_over_rows, predictive_of
+from bayesridge.evaluate.reach import doubt_in, within_reach
 from bayesridge.losses.base import Loss, check_loss, targets_for
-from bayesridge.losses.regression import Squared
+from bayesridge.losses.classification import Logistic
+from bayesridge.losses.regression import Log, Squared
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.protocols import Posterior
 
 _SQUARED = Squared()
+_NEGLIGIBLE_NATS = 0.01
+_BEYOND = (
+    "There is no log loss{where}: some targets lie beyond the draws, so it would be too high. "
+    "Score an exact posterior, or posterior.gaussian(), which has the draws' mean and covariance."
+)
 
 
 def gibbs_error(
@@ -59,7 +66,8 @@ def bayes_error(
 
     That prediction is the posterior mean for squared, absolute and clipped loss, the predictive
     density for log loss, the mean probability for logistic loss and the majority vote for 0-1 loss.
-    Its error is at most the Gibbs error if ``loss.convex``, and can exceed it otherwise.
+    Its error is at most the Gibbs error if ``loss.convex``, and can exceed it otherwise. A log or
+    logistic loss is NaN, with a warning, if the targets lie beyond a posterior's draws.
 
     Parameters
     ----------
@@ -77,7 +85,24 @@ def bayes_error(
     Estimate
         The mean, its Monte Carlo error and the value at each row.
     """
-    return mean_loss(check_loss(loss).averaged, loss, *_prepare(posterior, X, y))
+    predictive, y = _prepare(posterior, X, y)
+    if isinstance(loss, Log | Logistic) and predictive.sampled:
+        return _log_score(loss, predictive, y)
+    return mean_loss(check_loss(loss).averaged, loss, predictive, y)
+
+
+def _log_score(loss: Loss, draws: Predictive, y: Array) -> Estimate:
+    """Return a loss that is minus the log of a mean over the draws, if they reach the targets."""
+    doubts = []
+
+    def term(y: Array, part: Predictive) -> tuple[Array, Array | None]:
+        values, shares = loss.averaged(y, part)
+        assert shares is not None
+        doubts.append(doubt_in(part, values, shares, lambda other: loss.averaged(y, other)[0]))
+        return values, shares
+
+    estimate = mean_loss(term, loss, draws, y)
+    return within_reach(estimate, np.concatenate(doubts, axis=-1), _NEGLIGIBLE_NATS, _BEYOND)
 
 
 def _prepare(posterior: Posterior, X: ArrayLike, y: ArrayLike) -> tuple[Predictive, Array]:

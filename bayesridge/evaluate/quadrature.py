@@ -1,15 +1,14 @@
 """The expected log of a predictive density that is not Gaussian, under the truth."""
 
+from functools import partial
+
 import numpy as np
 
 from bayesridge._base.arrays import Array, trailing
+from bayesridge.evaluate.reach import doubt_in
 from bayesridge.posterior.likelihoods.base import Likelihood
-from bayesridge.posterior.mixture import Mixture
 from bayesridge.posterior.predictive import Predictive, log_prob_and_shares
 from bayesridge.truth.regression import Law
-
-#: A density that rests on fewer draws than this is not believed.
-FEWEST_DRAWS = 10
 
 
 def expected_log_density(
@@ -47,20 +46,12 @@ def _quadrature(
         log_density, shares = log_prob_and_shares(part, y)
         value += weight * log_density
         if shares is not None:
-            # A slow chain repeats its most extreme draw, which must not count many times.
-            carriers = trailing(part.efficiency) / (np.square(shares) @ part.mixture.weights**2)
-            thin = carriers < FEWEST_DRAWS
-            if thin.any():
-                matched = _matched(part).log_densities(y)[..., 0]
-                unsupported += weight * thin * np.abs(log_density - matched)
+            density = partial(_log_density, y=y)
+            unsupported += weight * doubt_in(part, log_density, shares, density)
             shares *= trailing(weight)
             total_shares = shares if total_shares is None else np.add(total_shares, shares, shares)
     return value, total_shares, unsupported
 
 
-def _matched(part: Predictive) -> Mixture:
-    """Return the one component whose score and noise have the moments of the draws."""
-    noise = part.mixture.noise_variance
-    noise = None if noise is None else trailing(part.mixture.average(noise))
-    score = trailing(part.score_mean), trailing(part.score_variance)
-    return Mixture(*score, noise, np.ones(1), part.likelihood)
+def _log_density(predictive: Predictive, y: Array) -> Array:
+    return log_prob_and_shares(predictive, y)[0]

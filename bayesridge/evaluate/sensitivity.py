@@ -1,47 +1,32 @@
 """What one fit owes to its prior, without a simulation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, softmax
 
-from bayesridge._arviz import mixing
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm, trailing
-from bayesridge._base.data import Columns
-from bayesridge._base.text import as_html, printable_lines, show
-from bayesridge._linalg.root import Normal
+from bayesridge._base.arrays import Array, PerReplicate
+from bayesridge._base.text import as_html, listed, printable_lines, show
 from bayesridge.errors import InputError
-from bayesridge.learners import prior_scale
-from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, single_fit
-from bayesridge.learners.glm import GLM
+from bayesridge.evaluate import conflict, power_scaling
+from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
-from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.prior_scale import ScalePath
-from bayesridge.posterior.coefficients import (
-    CoefficientPosterior,
-    GaussianPosterior,
-    given_features,
-    training_rows,
-)
-from bayesridge.posterior.draws import LOG_PRIOR, Draws, equally_weighted, model_of
+from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
+from bayesridge.posterior.draws import LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.prior import Prior, as_normal
-from bayesridge.posterior.weights import LOG_WEIGHT
+from bayesridge.posterior.prior import Prior
+from bayesridge.posterior.top_level import LOG_PRIOR_OF
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_WIDE = np.geomspace(0.01, 100, 81)
-# Reweighting, and a Gaussian approximation, hold only near the prior that was used.
-_NEAR = np.geomspace(2**-0.5, 2**0.5, 21)
-_FEWEST_EFFECTIVE = 100
-_CONFLICT = 0.01
-_APPROXIMATE = "The p-value comes from the posterior's moments, and can miss a conflict."
+# A coefficient rests on the prior if that supplies more than this share of its precision.
+_MOSTLY = 0.5
+_COLUMNS = ("shift", "se", "prior_share", "mean_if_weaker", "sd_if_weaker")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,24 +42,33 @@ class Sensitivity:
         prior raised to the power 1.1 moves the mean by about a tenth of it.
     se : (..., p)
         The Monte Carlo error of ``shift``, which is 0 for a closed form.
+    prior_share : (..., p)
+        The derivative of the log of each posterior precision by the log of the prior's power. It is
+        near 0 if the data decide a coefficient, and 1 if the prior alone does.
+    mean_if_weaker, sd_if_weaker : (..., p)
+        The posterior under the prior to the power 1/2, which halves a Gaussian's precision. They
+        are NaN if reweighting leaves fewer than 100 effective draws.
     conflict : float or (...)
         The p-value of the data under the prior. A small one says that the data put the coefficients
         farther from the prior's mean than it expects. It is NaN if there is no such test.
     note : str
-        What limits the p-value, if anything does, and any one coefficient that defies the prior.
+        Which priors were raised, what limits the p-value, and any coefficient that defies its own.
     """
 
     posterior: CoefficientPosterior
     shift: Array
     se: Array
+    prior_share: Array
+    mean_if_weaker: Array
+    sd_if_weaker: Array
     conflict: PerReplicate
     note: str
     _path: Callable[[], ScalePath]
 
     def summary(self) -> "pd.DataFrame":
-        """Return a table of each coefficient's posterior mean and sd, its shift and that error."""
+        """Return a table of each coefficient's posterior mean and sd, and how they respond."""
         table = self.posterior.summary()[["mean", "sd"]]
-        return table.assign(shift=self.shift.ravel(), se=self.se.ravel())
+        return table.assign(**{name: getattr(self, name).ravel() for name in _COLUMNS})
 
     def _repr_html_(self) -> str | None:
         return None if self.shift.ndim > 1 else as_html(conclusion_of(self), self.summary())
@@ -89,12 +83,12 @@ class Sensitivity:
 def prior_sensitivity(
     posterior: CoefficientPosterior, prior: Prior | ArrayLike | None = None
 ) -> Sensitivity:
-    """Return how far a stronger prior would move each coefficient, and whether the data defy it.
+    """Return what each coefficient's mean and sd owe to the prior, and whether the data defy it.
 
     The prior is raised to a power, which for a Gaussian multiplies its precision. The derivative
     of a posterior mean by the log of that power is the posterior covariance of the coefficient with
     the log prior (Kallioinen et al. 2023). It is exact for a conjugate fit, and needs no refit for
-    draws. For a `HierarchicalModel` only the top level is raised, and 40,000 exact draws are used.
+    draws. Of a hierarchy only the top level is raised. A `HierarchicalModel` gives 40,000 draws.
 
     Parameters
     ----------
@@ -107,7 +101,8 @@ def prior_sensitivity(
     Returns
     -------
     Sensitivity
-        The ``shift`` of each coefficient and the p-value ``conflict``, for `plots.sensitivity`.
+        Each coefficient's ``shift`` and ``prior_share``, its posterior under a weaker prior, and
+        the p-value ``conflict``.
 
     Examples
     --------
@@ -136,122 +131,55 @@ def prior_sensitivity(
             "or check that the chains move."
         )
     if isinstance(posterior, ConjugatePosterior):
-        shift = prior_scale.mean_slope(posterior) / posterior.sd
-        path = partial(_exact_path, posterior)
-        return Sensitivity(posterior, shift, np.zeros(shift.shape), *_exact_test(posterior), path)
+        chance, note = conflict.exact_test(posterior)
+        return _sensitivity(posterior, power_scaling.of_conjugate(posterior), chance, note)
     if posterior.mean.ndim > 1:
         raise InputError("Without a closed form, pass the posterior of one data set at a time.")
     if isinstance(posterior, Draws):
         return _of_draws(posterior, prior)
-    chance, note = np.nan, "Conflict is not tested for a prior whose scale is uncertain."
-    if posterior.model.scale == 1:
-        chance, note = _exact_test(conditional(posterior))
-        note = f"{note} The p-value holds the noise sd at its estimate.".strip()
-    found = _of_draws(posterior.to_draws(10_000, rng=0), None)
-    return replace(found, posterior=posterior, conflict=chance, note=note)
+    return _of_hierarchy(posterior)
 
 
-def _exact_test(fit: ConjugatePosterior) -> tuple[PerReplicate, str]:
-    chance, note = prior_scale.conflict(fit), ""
-    if prior_scale.is_flat(fit):
-        note = "The prior is flat, so nothing can conflict with it."
-    elif np.isnan(chance).any():
-        note = "Too few rows are left to tell the noise, so conflict cannot be tested."
-    elif prior_scale.chose_its_prior(fit):
-        note = "The prior's scale was fitted to these data, so the p-value will seldom be small."
-    elif isinstance(fit.model, KnownNoiseModel) and fit.model.tempering == 1 and fit.mean.ndim == 1:
-        note = _lone_conflict(fit, fit.model.prior)
-    return per_replicate(chance, fit.mean.shape[:-1]), note
+def _sensitivity(
+    posterior: CoefficientPosterior,
+    response: power_scaling.Response,
+    chance: PerReplicate,
+    note: str,
+) -> Sensitivity:
+    columns = {name: getattr(response, name) for name in _COLUMNS}
+    return Sensitivity(posterior, **columns, conflict=chance, note=note, _path=response.path)
 
 
-def _lone_conflict(fit: CoefficientPosterior, prior: Prior) -> str:
-    """Name a coefficient that defies the prior, which vague ones would hide in a joint test.
-
-    Under the prior, a posterior mean varies by the prior's variance less the posterior's.
-    """
-    (mean, root), part = _normal(fit, prior)
-    posterior = fit.sd[part] ** 2
-    before = root.values**2 if root.diagonal else squared_norm(root.values)
-    room = np.maximum(before - posterior, 1e-8 * before)
-    chances = len(room) * chdtrc(1, np.square(fit.mean[part] - mean) / room)
-    return bool(len(room) > 1 and chances.min() < _CONFLICT) * (
-        f"The estimate of {fit.names[part][chances.argmin()]} is farther out than the prior "
-        f"expects (p = {chances.min():.2g}, after allowing for {len(room)} coefficients)."
-    )
-
-
-def _exact_path(fit: ConjugatePosterior) -> ScalePath:
-    if prior_scale.is_flat(fit):
-        raise InputError("A flat prior has no scale to vary. Give the model a positive penalty.")
-    return prior_scale.scale_path(fit, _WIDE)
-
-
-def _normal(posterior: CoefficientPosterior, prior: object) -> tuple[Normal, slice]:
-    """Return a Gaussian prior, and which coefficients it covers."""
-    if not isinstance(prior, Prior):
-        raise InputError("This posterior does not know its prior. Pass it, as prior=br.Prior(...).")
-    covered = posterior.names if prior.n_features == len(posterior.names) else posterior.features
-    columns = Columns(covered, given_features(posterior) is not None)
-    return as_normal(prior, columns), slice(-len(covered), None)
-
-
-def _gaussian_test(posterior: CoefficientPosterior, prior: Prior, slack: float) -> PerReplicate:
-    """Return the conflict's p-value from the posterior's moments, as if it were conjugate.
-
-    In the prior's white coordinates, a direction with posterior variance c has a posterior mean of
-    prior predictive variance 1 - c. ``slack`` is how far c may be off, as a share of itself.
-    """
-    (mean, root), part = _normal(posterior, prior)
-    centre = root.whiten((posterior.mean[..., part] - mean)[..., None, :])
-    variances, axes = np.linalg.eigh(root.whiten(root.whiten(posterior.cov[..., part, part]).mT))
-    room = np.maximum(1 - variances, 0.0) + slack * variances
-
-    def test(told: Array) -> Array:
-        distance = (np.square(centre @ axes)[..., 0, :] / np.where(told, room, np.inf)).sum(-1)
-        return np.where(told.any(axis=-1), chdtrc(told.sum(axis=-1), distance), 1.0)
-
-    every, strong = room > 1e-8, variances < 0.75
-    if not slack and posterior.likelihood == GAUSSIAN:
-        return per_replicate(test(every))
-    # Directions of which the data say little are only roughly known, and could hide the others.
-    tests = 1 + (strong.any(axis=-1) & (strong != every).any(axis=-1))
-    return per_replicate(np.minimum(tests * np.minimum(test(every), test(strong)), 1.0))
-
-
-def _of_gaussian(posterior: GaussianPosterior, prior: Any) -> Sensitivity:
-    (mean, root), part = _normal(posterior, prior)
-    offset = root.whiten((posterior.mean[..., part] - mean)[..., None, :])[..., 0, :]
-    cross = root.whiten(posterior.cov[..., part])
-
-    def moved(power: float) -> Array:
-        """Return the change of the mean, for each unit of power beyond 1."""
-        gain = np.eye(offset.shape[-1]) + (power - 1) * root.whiten(cross[..., part, :].mT)
-        return np.asarray(-(cross @ np.linalg.solve(gain, trailing(offset)))[..., 0])
-
-    def path() -> ScalePath:
-        return ScalePath(_NEAR, posterior.mean + [(a - 1) * moved(a) for a in _NEAR**-2])
-
-    shift, chance = moved(1.0) / posterior.sd, _gaussian_test(posterior, prior, 0.0)
-    return Sensitivity(posterior, shift, np.zeros(shift.shape), chance, _APPROXIMATE, path)
+def _of_gaussian(posterior: GaussianPosterior, prior: object) -> Sensitivity:
+    response = power_scaling.of_gaussian(posterior, prior)
+    chance = conflict.gaussian_test(posterior, prior, slack=0.0)
+    return _sensitivity(posterior, response, chance, conflict.APPROXIMATE)
 
 
 def _of_draws(draws: Draws, prior: Prior | ArrayLike | None) -> Sensitivity:
-    log_prior, shape = _log_prior(draws, prior).ravel(), draws.coef.shape[:2]
-    log_weight = np.ravel(draws.sample_stats.get(LOG_WEIGHT, np.zeros(shape)))
-    weights, coef = softmax(log_weight), draws.coef.reshape(log_prior.size, -1)
-    white = (coef - draws.mean) / draws.sd
-    products = white * trailing(log_prior - weights @ log_prior)
-    shift = weights @ products
-    # The linearisation of a covariance over an sd, both of them weighted means.
-    series = weights.size * trailing(weights) * (products - shift * (1 + white**2) / 2)
+    response = power_scaling.of_draws(draws, _log_prior(draws, prior))
+    chance, note = conflict.draws_test(draws, prior)
+    raised = [
+        k.removeprefix(LOG_PRIOR_OF) for k in draws.sample_stats if k.startswith(LOG_PRIOR_OF)
+    ]
+    if raised and prior is None:
+        note = f"Only top-level priors are raised: those of {listed(raised)}. {note}"
+    return _sensitivity(draws, response, chance, note)
 
-    def path() -> ScalePath:
-        shares = softmax(log_weight + np.outer(_NEAR**-2 - 1, log_prior), axis=-1)
-        enough = np.square(shares).sum(axis=-1) < 1 / _FEWEST_EFFECTIVE
-        return ScalePath(_NEAR, np.where(trailing(enough), shares @ coef, np.nan))
 
-    se = mixing.mean_error(series.T.reshape(-1, *shape))
-    return Sensitivity(draws, shift, se, *_draws_test(draws, prior), path)
+def _of_hierarchy(posterior: HierarchicalPosterior) -> Sensitivity:
+    chance, note = np.nan, "Conflict is not tested for a prior whose scale is uncertain."
+    if posterior.model.scale == 1:
+        chance, note = conflict.exact_test(conditional(posterior))
+        note = f"{note} The p-value holds the noise sd at its estimate.".strip()
+    draws = posterior.to_draws(10_000, rng=0)
+    response = power_scaling.of_draws(draws, _log_prior(draws, None))
+    # The draws' own Monte Carlo error is no change.
+    response = response._replace(
+        mean_if_weaker=response.mean_if_weaker + posterior.mean - draws.mean,
+        sd_if_weaker=response.sd_if_weaker * posterior.sd / draws.sd,
+    )
+    return _sensitivity(posterior, response, chance, note)
 
 
 def _log_prior(draws: Draws, prior: Prior | ArrayLike | None) -> Array:
@@ -263,7 +191,7 @@ def _log_prior(draws: Draws, prior: Prior | ArrayLike | None) -> Array:
             "each draw, or call pm.compute_log_prior on the trace before from_draws."
         )
     if isinstance(prior, Prior):
-        normal, part = _normal(draws, prior)
+        normal, part = conflict.covered_by(draws, prior)
         return normal.log_density(draws.coef[..., part])
     values = checks.numbers("prior", prior)
     if values.shape != (shape := draws.coef.shape[:2]):
@@ -274,30 +202,40 @@ def _log_prior(draws: Draws, prior: Prior | ArrayLike | None) -> Array:
     return values
 
 
-def _draws_test(draws: Draws, prior: object) -> tuple[float, str]:
-    model, rows = model_of(draws) if prior is None else None, training_rows(draws)
-    if isinstance(model, FixedModel) and rows is not None:
-        return _exact_test(single_fit(model, rows))
-    if isinstance(prior := model.prior if isinstance(model, GLM) else prior, Prior):
-        squares = np.square(equally_weighted(draws).coef - draws.mean)
-        worth = np.fmin.reduce(
-            mixing.ess(np.moveaxis(squares, -1, 0)), initial=squares[..., 0].size
-        )
-        # The eigenvalues of a sample covariance spread by about twice this root.
-        return _gaussian_test(draws, prior, 3 * np.sqrt(len(draws.names) / worth)), _APPROXIMATE
-    return np.nan, "Conflict is tested only against one Gaussian prior, which prior= can give."
-
-
 def conclusion_of(found: Sensitivity) -> str:
     """Return what was found about one data set, in words."""
-    worst = int(np.abs(found.shift).argmax())
-    moved = (
-        f"A prior that is 10% stronger would move {found.posterior.names[worst]} most, by "
-        f"{show(np.log(1.1) * found.shift[worst] + 0.0, 2)} posterior sd."
-    ) * bool(found.shift.any())
-    verdict = "conflict" if found.conflict < _CONFLICT else "show no clear conflict overall"
-    tested = f"The prior and the data {verdict} (p = {found.conflict:.2g})."
-    return " ".join(filter(None, [moved, "" if np.isnan(found.conflict) else tested, found.note]))
+    sentences, names = [], found.posterior.names
+    by_share = np.argsort(-found.prior_share)
+    if resting := [names[j] for j in by_share if found.prior_share[j] > _MOSTLY]:
+        sentences.append(
+            f"These rest on the prior, which supplies most of their precision: {listed(resting)}."
+        )
+    if found.shift.any():
+        sentences.append(_on_the_weaker_prior(found))
+    if not np.isnan(found.conflict):
+        in_conflict = found.conflict < conflict.CONFLICT
+        verdict = "conflict" if in_conflict else "show no clear conflict overall"
+        sentences.append(f"The prior and the data {verdict} (p = {found.conflict:.2g}).")
+    return " ".join([*sentences, found.note]).strip()
+
+
+def _on_the_weaker_prior(found: Sensitivity) -> str:
+    posterior = found.posterior
+    if np.isnan(found.sd_if_weaker).any():
+        worst = int(np.abs(found.shift).argmax())
+        return (
+            f"A prior that is 10% stronger would move {posterior.names[worst]} most, by "
+            f"{show(np.log(1.1) * found.shift[worst], 2)} posterior sd. The draws do not reach "
+            "as far as a prior half as strong: fit that one to see it."
+        )
+    moves = (found.mean_if_weaker - posterior.mean) / posterior.sd
+    growths = found.sd_if_weaker / posterior.sd - 1
+    moved, grown = int(np.abs(moves).argmax()), int(np.abs(growths).argmax())
+    return (
+        f"A prior half as strong would move {posterior.names[moved]} most, by "
+        f"{show(moves[moved], 2)} posterior sd, and change the sd of {posterior.names[grown]} "
+        f"most, by {growths[grown]:+z.0%}."
+    )
 
 
 def path_of(found: Sensitivity) -> ScalePath:

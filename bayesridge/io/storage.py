@@ -63,6 +63,9 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
     # As text of its own, since its keys are the user's column names.
     encoding = posterior.encoding and json.dumps(posterior.encoding.to_dict())
     record = to_record(posterior) | {"encoding": encoding, "certificate": posterior.certificate}
+    # A fit without its rows could not find it again.
+    if misfit := getattr(posterior, "misfit", ""):
+        record["misfit"] = misfit
     content = json.dumps(record, default=set_aside, allow_nan=False)
     dataset = xr.Dataset(
         {k: ([f"{k}_{axis}" for axis in range(np.ndim(v))], v) for k, v in arrays.items()},
@@ -120,6 +123,8 @@ def _from_record(record: Record) -> CoefficientPosterior | LinearClassifier:
     read = to_exact if "model" in record else to_classifier if "classes" in record else to_posterior
     posterior = read(record)
     posterior.certificate = record.get("certificate")
+    if isinstance(posterior, CoefficientPosterior) and "misfit" in record:
+        posterior.misfit = str(record["misfit"])
     if record["encoding"] is not None:
         from bayesridge.tables.encode.encoding import Encoding
 

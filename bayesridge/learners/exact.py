@@ -116,7 +116,7 @@ class ExactPosterior(CoefficientPosterior):
             model = replace(model, **{name: unrecorded(prior)})
         light: Self = model._fit(Summary.of_rows(self._rows))
         light._learner = model if self._learner is self.model else self._learner
-        light.encoding = self.encoding
+        light.encoding, light.misfit = self.encoding, self.misfit
         return light
 
     def _need_rows(self) -> None:

@@ -1,21 +1,23 @@
 """Generalised linear models: a Gaussian prior, and a likelihood that is not Gaussian."""
 
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array
+from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge._base.text import among
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.glm_density import GLMDensity
+from bayesridge.learners.glm_sampler import SHAPE, sample
 from bayesridge.learners.specification import (
     Specification,
     draw_slopes,
+    prior_stats,
     pymc_coefficients,
     slope_density,
 )
@@ -25,6 +27,7 @@ from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
+from bayesridge.posterior.misfit import warn_of_misfit
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
 from bayesridge.posterior.target import ModelTarget
 
@@ -33,8 +36,8 @@ from bayesridge.posterior.target import ModelTarget
 class GLM(Specification):
     """Bayesian logistic, Poisson or Student-t regression: w ~ prior, y ~ likelihood(x'w).
 
-    Its posterior has no closed form. Give the model to `NUTS` or another inference method, or
-    call `fit` for its Laplace approximation.
+    Its posterior has no closed form, so `fit` draws from it. `NUTS` and the other inference
+    methods take the model too, and `LaplaceApproximation` is the fastest by far.
 
     Parameters
     ----------
@@ -44,23 +47,32 @@ class GLM(Specification):
         One of `bayesridge.likelihoods`.
     intercept : bool
         Whether to add a first coefficient that has a flat prior.
+    offset : bool
+        Whether the last column of X is an offset, such as the log of an exposure. It is added to
+        x'w, and has no coefficient and no prior.
+    rng : int or Generator
+        The seed of `fit`.
 
     Examples
     --------
-    >>> model = GLM(Prior(sd=1000.0), Bernoulli())
-    >>> np.exp(model.fit([[1], [1], [1], [1]], [0, 1, 1, 1]).mean).round(3)
-    array([3.])
+    >>> model = GLM(Prior(sd=2.5), Bernoulli())
+    >>> model.fit([[1], [1], [1], [1]], [0, 1, 1, 1]).predict([[1]]).mean.round(1)
+    array([0.7])
     """
 
     prior: Prior
     likelihood: Fittable
     _: KW_ONLY
     intercept: bool = False
+    offset: bool = False
+    rng: Seed = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
         check_prior("prior", self.prior)
         check_likelihood(self.likelihood)
         checks.flag("intercept", self.intercept)
+        checks.flag("offset", self.offset)
+        object.__setattr__(self, "rng", checks.fixed_seed(self.rng))
         if batch := as_normal(self.prior).batch:
             raise InputError(
                 f"A GLM has one prior, but this one has replicates {batch}. "
@@ -70,14 +82,14 @@ class GLM(Specification):
     @property
     def traits(self) -> Traits:
         """What this learner declares to a study."""
-        classifies = self.likelihood == Bernoulli()
-        return Traits(task="classification" if classifies else "regression", batched=True)
+        approximation = AtTheMode.of(self)
+        return Traits(task=approximation.traits.task, seeded=True, closed_form=approximation)
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> GaussianPosterior:
-        """Return the Laplace approximation, by Newton's method and without PyMC.
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Draws:
+        """Return 4,000 draws from the posterior, without PyMC.
 
-        It is the Gaussian at the posterior's mode, with the curvature found there. It is poor when
-        the rows are few or the classes nearly separate. It warns if it finds a second mode.
+        It warns if the fit's own predictive intervals miss too many of its rows. Chains that do
+        not mix are an error.
 
         Parameters
         ----------
@@ -88,18 +100,27 @@ class GLM(Specification):
 
         Returns
         -------
-        GaussianPosterior
-            The approximation for each replicate.
+        Draws
+            The posterior of each replicate. It keeps a copy of the rows.
         """
-        rows = Rows.of(X, y, None, self.intercept)
-        return GaussianPosterior(
-            *GLMDensity(self.prior, self.likelihood, coded_rows(self, rows)).laplace(),
-            names=rows.columns,
-            provenance=provenance_of(rows),
-            prior=self.prior,
-            about="the Laplace approximation",
+        given = Rows.of(X, y, None, self.intercept).copy()
+        rows, rng = coded_rows(self, given), checks.generator(self.rng)
+        coef = np.empty((*rows.batch, *SHAPE, len(rows.columns.names)))
+        for index in np.ndindex(rows.batch):
+            density = GLMDensity(self.prior, self.likelihood, rows.replicate(index))
+            coef[index] = density.coefficients(sample(density, rng))
+        posterior = Draws(
+            coef,
+            noise_sd=None,
+            columns=rows.columns,
+            sample_stats=prior_stats(self, rows.columns, Sampled(coef, np.ones(()), {})),
+            rows=rows,
+            provenance=provenance_of(given, self.prior),
             likelihood=self.likelihood,
+            model=self,
         )
+        warn_of_misfit(posterior.misfit)
+        return posterior
 
     def target(self, X: ArrayLike, y: ArrayLike) -> ModelTarget:
         """Return the posterior's log density and its gradient, as a test bench for a sampler.
@@ -136,8 +157,35 @@ class GLM(Specification):
         return pymc_coefficients(pm, self.prior, 1.0, columns), None
 
 
+class AtTheMode(GLM):
+    """A `GLM` whose fit is its Laplace approximation, for all the replicates at once."""
+
+    @classmethod
+    def of(cls, model: GLM) -> Self:
+        return cls(model.prior, model.likelihood, intercept=model.intercept, offset=model.offset)
+
+    @property
+    def traits(self) -> Traits:
+        classifies = self.likelihood == Bernoulli()
+        return Traits(task="classification" if classifies else "regression", batched=True)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> GaussianPosterior:  # type: ignore[override]
+        given = Rows.of(X, y, None, self.intercept)
+        rows = coded_rows(self, given)
+        mean, root = GLMDensity(self.prior, self.likelihood, rows).laplace()
+        return GaussianPosterior(
+            mean,
+            root,
+            names=rows.columns,
+            provenance=provenance_of(given),
+            prior=self.prior,
+            about="the Laplace approximation",
+            likelihood=self.likelihood,
+        )
+
+
 def coded_rows(model: GLM, rows: Rows) -> Rows:
-    """Return the rows as the likelihood takes them, unless the model has no posterior for them."""
+    """Encode y, and mark any offset. Raise if a flat intercept makes the posterior improper."""
     if rows.weights is not None:
         raise InputError("Weights are precisions of Gaussian noise, so a GLM takes none.")
     y = model.likelihood.coded(rows.y)
@@ -146,4 +194,4 @@ def coded_rows(model: GLM, rows: Rows) -> Rows:
             f"Every target is the same{among(~pinned)}, so nothing stops the flat intercept from "
             "growing. Use intercept=False and a constant column, which has a proper prior."
         )
-    return replace(rows, y=y)
+    return replace(rows, y=y, columns=rows.columns.with_offset() if model.offset else rows.columns)

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm, vecmat
+from bayesridge._base.arrays import (
+    Array,
+    PerReplicate,
+    per_replicate,
+    row_blocks,
+    squared_norm,
+    vecmat,
+)
 from bayesridge._base.data import Rows
 from bayesridge._base.text import among
 from bayesridge._linalg.root import Normal, Root
@@ -16,6 +23,8 @@ from bayesridge.posterior.prior import Prior, as_normal
 _MOST_STEPS, _SUBSETS = 500, 12
 # A second mode matters unless its log density is lower by this much.
 _NEGLIGIBLE = 5.0
+# Two modes are one within this squared distance, in posterior sds.
+_SAME_MODE = 0.01
 
 
 class GLMDensity:
@@ -23,18 +32,23 @@ class GLMDensity:
 
     def __init__(self, prior: Prior, likelihood: Fittable, rows: Rows) -> None:
         mean, root = as_normal(prior, rows.columns)
-        (n, d), flat = rows.X.shape[-2:], int(rows.columns.intercept)
+        n, d, flat = rows.X.shape[-2], len(rows.columns.features), int(rows.columns.intercept)
         self.likelihood, self.batch = likelihood, rows.batch
         self.centre, self.basis = np.r_[[0.0] * flat, mean + np.zeros(d)], np.eye(d + flat)
         self.basis[flat:, flat:] = root.matrix(d)
         self.penalised = np.arange(d + flat) >= flat
         design = np.broadcast_to(rows.columns.design(rows.X), (*self.batch, n, d + flat))
         design = design.reshape(-1, n, d + flat)
-        self.Z, self.offset = design @ self.basis, design @ self.centre
+        offsets = np.broadcast_to(rows.columns.offsets(rows.X), (*self.batch, n)).reshape(-1, n)
+        self.Z, self.offset = design @ self.basis, design @ self.centre + offsets
         self.y = np.broadcast_to(rows.y, (*self.batch, n)).reshape(-1, n)
 
+    def _design(self, sets: Array | int) -> Array:
+        """Return Z for some data sets, in their order, without a copy if they are all of them."""
+        return np.asarray(self.Z if np.shape(sets) == self.Z.shape[:1] else self.Z[sets])
+
     def _scores(self, u: Array, sets: Array | int) -> Array:
-        return np.asarray(self.offset[sets] + vecmat(u, self.Z[sets].mT))
+        return np.asarray(self.offset[sets] + vecmat(u, self._design(sets).mT))
 
     def _value(self, u: Array, sets: Array | int) -> Array:
         logs = self.likelihood.log_at(self._scores(u, sets), self.y[sets])
@@ -42,8 +56,9 @@ class GLMDensity:
 
     def _slopes(self, u: Array, sets: Array | int) -> tuple[Array, Array]:
         """Return the gradient by u, and each row's curvature."""
-        slope, curvature = self.likelihood.slopes(self._scores(u, sets), self.y[sets])
-        return vecmat(slope, self.Z[sets]) - u * self.penalised, curvature
+        scores, y = self._scores(u, sets), self.y[sets]
+        gradient = vecmat(self.likelihood.slope(scores, y), self._design(sets)) - u * self.penalised
+        return gradient, self.likelihood.curvature(scores, y)
 
     def _white(self, theta: ArrayLike) -> Array:
         values, p = np.asarray(theta, dtype=float), len(self.centre)
@@ -60,27 +75,64 @@ class GLMDensity:
         by_u = self._slopes(self._white(theta), 0)[0]
         return np.linalg.solve(self.basis.T, by_u[..., None])[..., 0]
 
+    def coefficients(self, u: Array) -> Array:
+        """Return the coefficients w at each u (..., p)."""
+        return np.asarray(self.centre + u @ self.basis.T)
+
+    def at_points(self, u: Array, gradient: bool) -> tuple[Array, Array]:
+        """Return the first data set's log density at each u (k, p), and if asked its gradient."""
+        values, slopes = -squared_norm(u * self.penalised) / 2, -u * self.penalised
+        for block in row_blocks(self.y.shape[-1], len(u), budget=2**16):
+            Z, y = self.Z[0, block], self.y[0, block]
+            scores = u @ Z.T + self.offset[0, block]
+            values += self.likelihood.log_at(scores, y).sum(axis=-1)
+            if gradient:
+                slopes += self.likelihood.slope(scores, y) @ Z
+        return values, slopes
+
+    def peaks(self) -> tuple[Array, Array]:
+        """Return the first data set's distinct modes (k, p) that may hold mass, the heaviest first.
+
+        With them comes a root of the inverse curvature at that one.
+        """
+        modes = self._modes()[:, 0]
+        first = np.zeros(1, int)
+        roots = [self._inverse_root(self._slopes(u[None], first)[1], first)[0][0] for u in modes]
+        masses = self.at_points(modes, gradient=False)[0] + np.linalg.slogdet(roots)[1]
+        kept: list[int] = []
+        for index in np.argsort(-masses):
+            gaps = (np.linalg.solve(roots[other], modes[index] - modes[other]) for other in kept)
+            is_new = all(squared_norm(gap) > _SAME_MODE for gap in gaps)
+            if is_new and masses[index] > masses.max() - 2 * _NEGLIGIBLE:
+                kept.append(index)
+        return modes[kept], roots[kept[0]]
+
+    def _modes(self) -> Array:
+        """Return the mode that each start climbs to, (starts, sets, p)."""
+        u = self._climb(self._start(np.ones(self.y.shape)))
+        if self.likelihood.concave:
+            return u[None]
+        starts = [np.where(self.penalised, 0.0, u), *map(self._start, self._subsets())]
+        return np.stack([u, *map(self._climb, starts)])
+
     def laplace(self) -> Normal:
         """Return the Gaussian at each replicate's mode."""
-        every = np.arange(len(self.y))
-        u = self._climb(self._start(np.ones(self.y.shape)))
-        if not self.likelihood.concave:
-            starts = [np.where(self.penalised, 0.0, u), *map(self._start, self._subsets())]
-            u = self._highest(np.stack([u, *map(self._climb, starts)]))
+        every, modes = np.arange(len(self.y)), self._modes()
+        u = modes[0] if len(modes) == 1 else self._highest(modes)
         factor, peaked = self._inverse_root(self._slopes(u, every)[1], every)
         if not peaked.all():
             raise InputError(
                 f"The search ended between modes{among(~peaked.reshape(self.batch))}, so there is "
                 "no Laplace approximation. Use NUTS or SMC."
             )
-        mean = (self.centre + u @ self.basis.T).reshape(*self.batch, -1)
+        mean = self.coefficients(u).reshape(*self.batch, -1)
         factor = (self.basis @ factor).reshape(*mean.shape, -1)
         return Normal(mean, Root.of_factor(factor))
 
     def _start(self, used: Array) -> Array:
         """Return the ridge regression on scores that would explain each of the rows in use."""
         wanted = self.likelihood.likely_score(self.y)
-        weights = used * self.likelihood.slopes(wanted, self.y)[1]
+        weights = used * self.likelihood.curvature(wanted, self.y)
         factor = self._inverse_root(weights, np.arange(len(self.y)))[0]
         pull = vecmat(weights * (wanted - self.offset), self.Z)
         return vecmat(vecmat(pull, factor), factor.mT)
@@ -100,16 +152,24 @@ class GLMDensity:
 
         It comes from a QR decomposition, since forming the Hessian would square the condition.
         """
-        data = np.sqrt(np.abs(curvature))[..., None] * self.Z[sets]
-        prior = np.broadcast_to(np.diag(1.0 * self.penalised), (len(sets), *self.basis.shape))
-        stacked = np.concatenate([data, prior], axis=-2)
+        p, Z = len(self.basis), self._design(sets)
+        # Blocks that fit the processor's cache keep the time in step with the rows.
+        blocks = list(row_blocks(curvature.shape[-1], p, budget=max(2**15, 4 * p**2)))
+
+        def weighted(weights: Array, block: slice) -> Array:
+            return np.asarray(np.sqrt(weights[..., block, None]) * Z[:, block])
+
+        R = np.broadcast_to(np.diag(1.0 * self.penalised), (len(sets), p, p))
+        sizes, negative = np.abs(curvature), np.maximum(-curvature, 0)
+        for block in blocks:
+            R = np.linalg.qr(np.concatenate([weighted(sizes, block), R], axis=-2), mode="r")
+        inverse = np.linalg.inv(R)
         if self.likelihood.concave:
-            return np.linalg.inv(np.linalg.qr(stacked, mode="r")), np.ones(len(sets), bool)
-        Q, R = np.linalg.qr(stacked)
-        against = Q[:, : curvature.shape[-1]] * (curvature < 0)[..., None]
-        values, axes = np.linalg.eigh(np.eye(len(self.basis)) - 2 * against.mT @ against)
-        sizes = np.sqrt(np.maximum(np.abs(values), 1e-8))[:, None]
-        return np.linalg.inv(R) @ axes / sizes, values[:, 0] > 1e-8
+            return inverse, np.ones(len(sets), bool)
+        against = (weighted(negative, block) @ inverse for block in blocks)
+        values, axes = np.linalg.eigh(np.eye(p) - 2 * sum(part.mT @ part for part in against))
+        lengths = np.sqrt(np.maximum(np.abs(values), 1e-8))[:, None]
+        return inverse @ axes / lengths, values[:, 0] > 1e-8
 
     def _climb(self, u: Array) -> Array:
         """Return the mode above each start, by Newton steps that are halved until they rise."""
@@ -124,7 +184,7 @@ class GLMDensity:
                     break
                 before, scores = self._value(u[sets], sets), self._scores(u[sets], sets)
                 # Under separation the density settles long before the scores do.
-                moves = np.abs(vecmat(step, self.Z[sets].mT)) > 1e-7 * (1 + np.abs(scores))
+                moves = np.abs(vecmat(step, self._design(sets).mT)) > 1e-7 * (1 + np.abs(scores))
                 # Near the mode, rounding hides the rise.
                 doubt = np.flatnonzero(gain > 1e-4)
                 while doubt.size:
@@ -144,11 +204,13 @@ class GLMDensity:
         heights = np.stack([self._value(mode, every) for mode in modes])
         best = modes[heights.argmax(axis=0), every]
         factor = self._inverse_root(self._slopes(best, every)[1], every)[0]
-        apart = squared_norm(np.linalg.solve(factor, (modes - best)[..., None])[..., 0]) > 0.01
+        apart = (
+            squared_norm(np.linalg.solve(factor, (modes - best)[..., None])[..., 0]) > _SAME_MODE
+        )
         if (rivals := np.any(apart & (heights > heights.max(axis=0) - _NEGLIGIBLE), axis=0)).any():
             warn(
                 "The posterior has more than one mode{where}, and the Laplace approximation "
-                "describes only the highest that was found. Use SMC.",
+                "describes only the highest that was found. Use the model's own fit, or SMC.",
                 where=among(rivals.reshape(self.batch)),
             )
         return np.asarray(best)

@@ -55,9 +55,12 @@ def prior_predictive(
         )
     if (design := design_matrix(X)).ndim > 2:
         raise InputError(f"X must be one data set, (rows, columns), but has shape {design.shape}.")
-    check_one_model(model, design.shape[1])
-    generator, columns = checks.generator(rng), Columns.of(X, design.shape[1])
+    generator, columns = checks.generator(rng), Columns.of(X, design.shape[1], model.intercept)
+    if getattr(model, "offset", False):
+        columns = columns.with_offset()
+    check_one_model(model, len(columns.features))
     slopes, noise_sd = model._draw_prior(columns, checks.count("size", size), generator)
-    scores = slopes @ design.T + checks.number("intercept", intercept or 0)
+    level = checks.number("intercept", intercept or 0) + columns.offsets(design)
+    scores = slopes @ design[:, : len(columns.features)].T + level
     sd = None if noise_sd is None else trailing(noise_sd)
     return np.asarray(likelihood_in(model).draw(generator, scores, sd))

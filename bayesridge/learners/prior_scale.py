@@ -1,5 +1,6 @@
 """How a conjugate posterior depends on the strength of its prior, in closed form."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayesridge._linalg.leave_one_out import leave_one_out
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.known_noise import known_noise_evidence
+from bayesridge.posterior.prior import widened
 
 
 class ScalePath(NamedTuple):
@@ -29,6 +31,17 @@ def mean_slope(fit: ConjugatePosterior) -> Array:
     slopes = form.root.colour(white)[..., 0, :]
     level = -(slopes * form.x_centre).sum(axis=-1, keepdims=True)
     return np.concatenate([level, slopes], axis=-1) if form.intercept else slopes
+
+
+def refitted(fit: ConjugatePosterior, power: float) -> ConjugatePosterior:
+    """Return the fit of the same rows under a prior whose precision is multiplied by ``power``."""
+    model = fit.model
+    if model._noise_prior is None:
+        model = replace(model, prior=widened(model.prior, power**-0.5))
+    else:
+        model = replace(model, penalty=model.penalty * power)
+    found: ConjugatePosterior = model._fit(fit._rows)
+    return found
 
 
 def conflict(fit: ConjugatePosterior) -> Array:

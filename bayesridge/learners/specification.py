@@ -48,6 +48,8 @@ def draw_slopes(prior: Prior, columns: Columns, spread: Array, rng: np.random.Ge
 
 def slope_density(prior: Prior, columns: Columns, drawn: Sampled, scale: Any = 1.0) -> Array:
     """Return the log density of the drawn slopes, with the prior's spread times ``scale``."""
+    if not columns.features:
+        return np.zeros(drawn.coef.shape[:-1])
     return as_normal(prior, columns).log_density(drawn.coef[..., columns.intercept :], scale)
 
 

@@ -45,17 +45,15 @@ class Inference(ABC):
                 f"or a pm.Model, but got {type(model).__name__}."
             )
         checks.count("draws", getattr(self, "draws", 1))
-        generator = checks.generator(self.rng)
-        if generator is self.rng:
-            # A generator changes as it is used, and fitting must not change the learner.
-            object.__setattr__(self, "rng", int(generator.integers(2**63)))
+        object.__setattr__(self, "rng", checks.fixed_seed(self.rng))
 
     @property
     def traits(self) -> Traits:
         """What this learner declares to a study."""
         if not isinstance(self.model, Twinned):
             return Traits(seeded=True)
-        return Traits(task=traits_of(self.model).task, seeded=True, closed_form=self.model)  # type: ignore[arg-type]
+        own = traits_of(self.model)
+        return Traits(task=own.task, seeded=True, closed_form=own.closed_form or self.model)  # type: ignore[arg-type]
 
     @property
     def _name(self) -> str:

@@ -1,7 +1,7 @@
 """The Laplace approximation as a learner."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, squared_norm
 from bayesridge.errors import InputError
-from bayesridge.learners.glm import GLM
+from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.learners.traits import Traits
 from bayesridge.mcmc.graphs import at_each
 from bayesridge.mcmc.inference import Inference, Subject, trace_of
@@ -47,7 +47,9 @@ class LaplaceApproximation(Inference):
     @property
     def traits(self) -> Traits:
         """What this learner declares to a study."""
-        return self.model.traits if isinstance(self.model, GLM) else super().traits
+        if isinstance(self.model, GLM):
+            return replace(self.model.traits, seeded=False, batched=True)
+        return super().traits
 
     def fit(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Any:
         """Return draws of the approximation, or for a `GLM` the Gaussian itself, without PyMC.
@@ -66,8 +68,9 @@ class LaplaceApproximation(Inference):
         Draws or GaussianPosterior
             The approximation for each replicate.
         """
-        closed_form = isinstance(self.model, GLM) and weights is None
-        return self.model.fit(X, y) if closed_form else super().fit(X, y, weights)
+        if isinstance(self.model, GLM) and weights is None:
+            return AtTheMode.of(self.model).fit(X, y)
+        return super().fit(X, y, weights)
 
     @property
     def _name(self) -> str:

@@ -74,7 +74,10 @@ def textbook_twin(model: Specification, rows: Rows) -> "pm.Model":
         observed = pm.Data("y_observed", rows.y[used].astype(int if likelihood.discrete else float))
         w, noise_sd = model._pymc_terms(pm, rows.columns)  # private, since no user calls this hook
         row_sd = noise_sd if rows.weights is None else noise_sd / np.sqrt(rows.weights[used])
-        y = observe(pm, likelihood, X @ w, row_sd, observed=observed, shape=X.shape[0])
+        score = X @ w
+        if rows.columns.offset is not None:
+            score += pm.Data("offset", rows.columns.offsets(rows.X[used]))
+        y = observe(pm, likelihood, score, row_sd, observed=observed, shape=X.shape[0])
         if power_of(model) != 1:
             pm.Potential("tempering", (power_of(model) - 1) * pm.logp(y, observed).sum())
     return twin

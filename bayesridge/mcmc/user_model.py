@@ -22,9 +22,10 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.families import WANTED, Observation, observation_in
-from bayesridge.mcmc.graphs import parameters_of
-from bayesridge.posterior.draws import LOG_PRIOR, Draws
+from bayesridge.mcmc.graphs import function_of, parameters_of
+from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.top_level import top_level_stats
 
 Build: TypeAlias = Callable[[Array, Array], Any]
 #: It marks a parameter that has one of our names but other values, as when a model scales X.
@@ -107,7 +108,9 @@ def _read(model: Any, observation: Observation, rows: Rows, trace: Any) -> Draws
         found = _linear_draws(parameters, values, columns.design(rows.X), read)
         if found is not None:
             others = _other_parameters(free, *found, columns.intercept)
-            rows, stats = replace(rows, columns=columns), {**stats, **_prior_stats(model, values)}
+            rows = replace(rows, columns=columns)
+            if terms := _log_priors(model, values):
+                stats = {**stats, **top_level_stats(terms, free, *found)}
             return Draws(*found, columns, stats, rows, others, provenance_of(rows), family)
     raise InputError(
         f"{WANTED}, and this model's score is not linear in the columns of X. (If they are "
@@ -115,8 +118,8 @@ def _read(model: Any, observation: Observation, rows: Rows, trace: Any) -> Draws
     )
 
 
-def _prior_stats(model: Any, values: list[Array]) -> dict[str, Array]:
-    """Return the log prior of each draw, unless a potential could be a part of it."""
+def _log_priors(model: Any, values: list[Array]) -> dict[str, Array]:
+    """Return each variable's log prior at each draw, unless a potential could be a part of it."""
     from pytensor.graph.replace import clone_replace, vectorize_graph
     from pytensor.tensor import tensor
 
@@ -127,12 +130,16 @@ def _prior_stats(model: Any, values: list[Array]) -> dict[str, Array]:
     # The fit stands without it, and an exotic prior may have no form for many draws at once.
     with suppress(Exception), backend.quiet(), np.errstate(all="ignore"):
         points = [rv.type() for rv in free]
-        total = sum(pm.logp(rv, rv, warn_rvs=False).sum() for rv in free)
-        plain = clone_replace(total, dict(zip(free, points, strict=True)))
+        terms = [pm.logp(rv, rv, warn_rvs=False) for rv in free]
+        plain = clone_replace(terms, dict(zip(free, points, strict=True)))
         batched = vectorize_graph(plain, dict(zip(points, draws.values(), strict=True)))
-        given = dict(zip(draws.values(), values, strict=True))
-        found = batched.eval(given, mode="FAST_COMPILE", on_unused_input="ignore")
-        return {LOG_PRIOR: np.broadcast_to(found, values[0].shape[:2])}
+        function = function_of(list(draws.values()), batched, mode="FAST_COMPILE")
+        found, shape = function(*values), values[0].shape[:2]
+        # A flat prior's term has no axes for the draws.
+        return {
+            rv.name: np.broadcast_to(term, shape + term.shape[2:])
+            for rv, term in zip(free, found, strict=True)
+        }
     return {}
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesridge.errors import InputError
-from bayesridge.learners.conjugate import ConjugatePosterior, held_out_scores
-from bayesridge.learners.hierarchical import conditional
+from bayesridge.evaluate.left_out import left_out_residuals
 from bayesridge.plots.style import COLOURS, axes
+from bayesridge.posterior.coefficients import CoefficientPosterior
 
 # Kolmogorov's distribution has 95% of its mass below this.
 _KOLMOGOROV = 1.358
@@ -18,10 +18,11 @@ def residuals(fit: Any, *, ax: Axes | None = None) -> Axes:
     """Draw each row's leave-one-out residual, in its own sds, against its prediction.
 
     A bend calls for a transform or a polynomial, and a funnel often for the target's logarithm.
+    For classes and counts these are randomised quantile residuals.
 
     Parameters
     ----------
-    fit : conjugate posterior, or the result of `fit_table`
+    fit : conjugate posterior, draws of a `GLM`, or the result of `fit_table`
         The fit of one data set, with its rows.
     ax : matplotlib Axes, optional
         The axes to draw on. By default a new figure is made.
@@ -31,7 +32,7 @@ def residuals(fit: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib Axes
         The axes that were drawn on.
     """
-    predicted, standard, _ = held_out_scores(_conjugate(fit))
+    predicted, standard, _ = left_out_residuals(_posterior(fit))
     ax = axes(ax)
     ax.plot(predicted, standard, ".", color=COLOURS[0], alpha=0.6, rasterized=True)
     for height, line in ((0, "-"), (-2, ":"), (2, ":")):
@@ -48,7 +49,7 @@ def loo_pit(fit: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    fit : conjugate posterior, or the result of `fit_table`
+    fit : conjugate posterior, draws of a `GLM`, or the result of `fit_table`
         The fit of one data set, with its rows.
     ax : matplotlib Axes, optional
         The axes to draw on. By default a new figure is made.
@@ -58,7 +59,7 @@ def loo_pit(fit: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib Axes
         The axes that were drawn on.
     """
-    chances, grid = np.sort(held_out_scores(_conjugate(fit))[2]), np.linspace(0, 1, 501)
+    chances, grid = np.sort(left_out_residuals(_posterior(fit))[2]), np.linspace(0, 1, 501)
     ax, reach = axes(ax), _KOLMOGOROV / np.sqrt(len(chances))
     ax.axhspan(-reach, reach, color="0.9", label="95% band")
     ax.axhline(0, color="grey", linewidth=0.8)
@@ -68,8 +69,8 @@ def loo_pit(fit: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _conjugate(fit: Any) -> ConjugatePosterior:
-    posterior = conditional(getattr(fit, "posterior", fit))
-    if posterior.mean.ndim > 1:
-        raise InputError("This fit has replicates. Plot the fit of one data set.")
+def _posterior(fit: Any) -> CoefficientPosterior:
+    posterior = getattr(fit, "posterior", fit)
+    if not isinstance(posterior, CoefficientPosterior):
+        raise InputError(f"This needs a conjugate fit or a table's, but got {type(fit).__name__}.")
     return posterior

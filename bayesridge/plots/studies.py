@@ -50,9 +50,8 @@ def label_of(results: "xr.Dataset", metric: str) -> str:
 
 
 def label_with_error(results: "xr.Dataset", metric: str) -> str:
-    """Return the label of an axis with error bars. Overlapping splits describe only their table."""
-    scope = ", for these rows" * bool(results.attrs.get("real_data"))
-    return f"{label_of(results, metric)}\n(mean ± 2 standard errors{scope})"
+    """Return the label of an axis with error bars."""
+    return f"{label_of(results, metric)}\n(mean ± 2 standard errors)"
 
 
 def study(

@@ -15,12 +15,13 @@ from bayesridge._base.arrays import Array, PerReplicate, Seed, per_replicate, tr
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.labels import Labels
 from bayesridge._base.provenance import Provenance, provenance_of
-from bayesridge._base.text import printable_lines
+from bayesridge._base.text import as_html, printable_lines
 from bayesridge._linalg.root import Normal, Root
 from bayesridge.errors import InputError
 from bayesridge.posterior.contrast import Contrast
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN, stated
+from bayesridge.posterior.misfit import misfit_of, some_rows
 from bayesridge.posterior.observed import observed
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive, at_rows_of
 from bayesridge.posterior.prior import (
@@ -68,6 +69,16 @@ class CoefficientPosterior(ABC):
     def provenance(self) -> Provenance:
         return Provenance()
 
+    @cached_property
+    def misfit(self) -> str:
+        """A sentence if the fit's predictive intervals miss too many of its rows, or else ""."""
+        rows = training_rows(self)
+        if rows is None or self._batch or is_weighted(self):
+            return ""
+        checked = some_rows(len(rows.y))
+        fitted = len(self.names) * len(checked) // len(rows.y)
+        return misfit_of(self.predict(rows.X[checked]), rows.y[checked], coefficients=fitted)
+
     @property
     @abstractmethod
     def cov(self) -> Array:
@@ -94,7 +105,7 @@ class CoefficientPosterior(ABC):
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The names of the columns that `predict` takes, which leave out an intercept."""
+        """The names of the columns that have a coefficient. An offset has none."""
         return self._columns.features
 
     @property
@@ -134,11 +145,12 @@ class CoefficientPosterior(ABC):
             raise InputError("X has changed since predict saw it. Call predict again.")
         coef, noise_sd = self._sample_with_noise(size, rng)
         sd = None if noise_sd is None else trailing(noise_sd)
-        return self.likelihood.draw(rng, coef @ design.mT, sd)
+        scores = coef @ design.mT + self._columns.offsets(X)[..., None, :]
+        return self.likelihood.draw(rng, scores, sd)
 
     def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
         """Return draws of the coefficients (..., size, p), and of the noise sd if there is one."""
-        noise = self._predict(np.zeros((1, len(self.features)))).noise_variance
+        noise = self._predict(np.zeros((1, len(self._columns.inputs)))).noise_variance
         return self._sample(size, rng), None if noise is None else np.sqrt(noise)
 
     def _combined(self, weights: Array) -> Predictive:
@@ -175,7 +187,7 @@ class CoefficientPosterior(ABC):
         return Contrast(" ".join(terms), self._combined(row[None]))
 
     def _scores(self, X: Array) -> Array:
-        return vecmat(self.mean, self._columns.design(X).mT)
+        return np.asarray(vecmat(self.mean, self._columns.design(X).mT) + self._columns.offsets(X))
 
     def sample(self, size: int, rng: Seed = None) -> Array:
         """Draw coefficient vectors independently from the posterior.
@@ -239,14 +251,25 @@ class CoefficientPosterior(ABC):
         return derived_prior(self.gaussian()._root, self.mean, given_names(self), self)
 
     def __repr__(self) -> str:
-        title = f"{type(self).__name__} over {len(self.names)} coefficients"
-        if self._batch or len(self.names) > 200:
-            return title + (f", replicates {self._batch}" if self._batch else "")
-        table = self.summary().to_string(float_format="{:.4g}".format, max_rows=20)
-        return printable_lines(f"{title} (90% intervals)\n{table}")
+        return printable_lines(f"{self.misfit}\n{coefficient_table(self)}".lstrip())
 
     def _repr_html_(self) -> Any:
-        return None if self._batch or len(self.names) > 200 else self.summary()._repr_html_()
+        if self._batch or len(self.names) > 200:
+            return None
+        if self.misfit:
+            return as_html(self.misfit, self.summary())
+        return self.summary()._repr_html_()
+
+
+def coefficient_table(posterior: CoefficientPosterior) -> str:
+    """Return a title, and the coefficients of one data set if they are not too many."""
+    title = f"{type(posterior).__name__} over {len(posterior.names)} coefficients"
+    if posterior._batch:
+        return f"{title}, replicates {posterior._batch}"
+    if len(posterior.names) > 200:
+        return title
+    table = posterior.summary().to_string(float_format="{:.4g}".format, max_rows=20)
+    return f"{title} (90% intervals)\n{table}"
 
 
 class GaussianPosterior(CoefficientPosterior):
@@ -355,7 +378,14 @@ def given_names(posterior: CoefficientPosterior) -> Labels:
 
 def given_features(posterior: object) -> Labels:
     """Return the names of the columns that a posterior expects, if the user gave them."""
-    return posterior._columns.given if isinstance(posterior, CoefficientPosterior) else None
+    if not isinstance(posterior, CoefficientPosterior) or not posterior._columns.labelled:
+        return None
+    return inputs_of(posterior)
+
+
+def inputs_of(posterior: Any) -> tuple[str, ...]:
+    """Return the names of the columns that a linear fit predicts from, an offset included."""
+    return tuple(posterior._columns.inputs)
 
 
 def tempering_of(posterior: object) -> float:

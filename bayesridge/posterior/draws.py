@@ -12,7 +12,7 @@ from bayesridge._arviz import containers, mixing
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, matmul, squared_norm, trailing, vecmat
 from bayesridge._base.data import Columns, Rows
-from bayesridge._base.provenance import Provenance, parts_of, provenance_of
+from bayesridge._base.provenance import Provenance, parts_of, provenance_of, unrecorded
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
@@ -31,6 +31,7 @@ class DrawsPredictive(Predictive):
 
     design: Array
     draws: "Draws"
+    offsets: Array
 
     sampled, likelihood = True, GAUSSIAN
 
@@ -40,7 +41,7 @@ class DrawsPredictive(Predictive):
 
     @cached_property
     def mean(self) -> Array:
-        return vecmat(self.draws.mean, self.design.mT)
+        return np.asarray(vecmat(self.draws.mean, self.design.mT) + self.offsets)
 
     @cached_property
     def score_variance(self) -> Array:
@@ -56,6 +57,8 @@ class DrawsPredictive(Predictive):
         variances = self.draws._noise_variances
         noise = None if variances is None else variances[..., None, :]
         scores = self.design @ self.draws._pooled.mT
+        if self.offsets.any():
+            scores += self.offsets[..., None]
         return Mixture(scores, np.zeros(1), noise, self.draws._shares)
 
     @property
@@ -63,7 +66,7 @@ class DrawsPredictive(Predictive):
         return self.draws._efficiency
 
     def rows(self, block: slice | Array) -> Self:
-        return replace(self, design=self.design[..., block, :])
+        return replace(self, design=self.design[..., block, :], offsets=self.offsets[..., block])
 
     def standard_error(self, series: Array) -> Array:
         if (weights := self.draws._weights) is not None:
@@ -171,7 +174,7 @@ class Draws(CoefficientPosterior):
         )
 
     def _predict(self, X: Array) -> Predictive:
-        return DrawsPredictive(self._columns.design(X).copy(), self)
+        return DrawsPredictive(self._columns.design(X).copy(), self, self._columns.offsets(X))
 
     def _quantile(self, probability: float) -> Array:
         return self._ranked(self._pooled.mT, probability)
@@ -186,7 +189,7 @@ class Draws(CoefficientPosterior):
         return self._pooled[..., picks, :], noise
 
     def _combined(self, weights: Array) -> Predictive:
-        return DrawsPredictive(weights, self)
+        return DrawsPredictive(weights, self, offsets=np.zeros(len(weights)))
 
     @property
     def _variables(self) -> dict[str, Array]:
@@ -258,7 +261,8 @@ class Draws(CoefficientPosterior):
                     "Fit one data set with NUTS, or use your sampler's own ArviZ data."
                 )
             used = self._rows.precisions > 0
-            scores = self.coef @ self._columns.design(self._rows.X[used]).T
+            X = self._rows.X[used]
+            scores = self.coef @ self._columns.design(X).T + self._columns.offsets(X)
             unit = require_noise(self.noise_sd) if self.likelihood.takes_noise else np.ones(())
             sd = trailing(unit) / np.sqrt(self._rows.precisions[used])
             if log_likelihood:
@@ -330,3 +334,12 @@ def stack_draws(fits: Sequence[Draws], batch: tuple[int, ...], rows: Rows | None
         first.likelihood,
         first._tempering,
     )
+
+
+def without_rows(draws: Draws) -> Draws:
+    """Return the draws without their rows or any record of them."""
+    light = unrecorded(draws)
+    # A prior's scales may come from the rows, and then it holds a record of them too.
+    light.misfit, light._rows, light._model = draws.misfit, None, None
+    vars(light).pop("idata", None)
+    return light

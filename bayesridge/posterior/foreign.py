@@ -27,6 +27,7 @@ from bayesridge.posterior.coefficients import CoefficientPosterior, given_names
 from bayesridge.posterior.draws import FINGERPRINTS, LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import stated
+from bayesridge.posterior.top_level import top_level_stats
 from bayesridge.posterior.trace_likelihood import likelihood_of
 from bayesridge.posterior.variables import Variable, flatten
 from bayesridge.posterior.weights import LOG_WEIGHT, MOST_PARETO_K
@@ -96,8 +97,6 @@ def from_draws(
         if isinstance(log_weights, str):
             others.pop(log_weights, None)
         log_weights = _per_trace(trace, "log_weights", log_weights)
-        if terms := trace.sampled(LOG_PRIOR).values():
-            stats[LOG_PRIOR] = np.dstack([t.reshape(*t.shape[:2], -1) for t in terms]).sum(axis=-1)
     elif any(
         isinstance(name, str) for name in (noise_sd, intercept, log_weights)
     ) or not isinstance(coef, str):
@@ -122,6 +121,8 @@ def from_draws(
         stats[LOG_WEIGHT] = _per_draw("log_weights", np.array(log_weights, dtype=float), values)
     if likelihood is None and trace is not None:
         likelihood = likelihood_of(trace, values, noise)
+    if trace is not None and (terms := trace.sampled(LOG_PRIOR)):
+        stats |= top_level_stats(terms, trace.variables, values, noise)
     seen = None if trace is None else _seen_by(trace)
     posterior = Draws(values, noise, columns, stats, None, others, seen, stated(likelihood, noise))
     if LOG_WEIGHT in stats and (k := mixing.pareto_k(stats[LOG_WEIGHT])) > MOST_PARETO_K:

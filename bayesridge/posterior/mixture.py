@@ -1,13 +1,17 @@
 """Mixtures of Gaussians: the one form in which every predictive reaches a loss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
+
+# The shares of the draws at which strata end. They are narrower in the tails.
+_STRATA = ndtr(np.linspace(-4, 4, 97))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,3 +127,17 @@ class Mixture:
         mean, variance, noise = (part.ravel()[picks] for part in parts)
         noise_sd = None if self.noise_variance is None else np.sqrt(noise)
         return self.likelihood.draw(rng, rng.normal(mean, np.sqrt(variance)), noise_sd)
+
+
+def in_strata(draws: Mixture) -> Mixture:
+    """Return equally weighted draws of the score as the means of about 90 strata of them.
+
+    That changes a probability by far less than its Monte Carlo error.
+    """
+    size = draws.mean.shape[-1]
+    if np.ptp(draws.weights) or draws.variance.any() or size < 4 * len(_STRATA):
+        return draws
+    starts = np.unique(np.r_[0, (size * _STRATA).astype(int)])
+    counts = np.diff(starts, append=size)
+    means = np.add.reduceat(np.sort(draws.mean), starts, axis=-1) / counts
+    return replace(draws, mean=means, weights=counts / size)

@@ -10,7 +10,7 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.mixture import Mixture, in_strata
 from bayesridge.posterior.predictive import Predictive
 
 
@@ -74,6 +74,9 @@ class ObservedPredictive(Predictive):
         return self._score.standard_error(series)
 
     def _quantile(self, probability: float, noise: bool) -> Array:
+        if noise and self.sampled and self._likelihood.discrete:
+            mixtures = (in_strata(part.mixture) for _, part in self.blocks())
+            return np.concatenate([mixture.quantile(probability) for mixture in mixtures], axis=-1)
         if noise:
             return super()._quantile(probability, noise)
         return np.asarray(self._likelihood.response(self._score._quantile(probability, noise)))

@@ -130,6 +130,13 @@ def derived_prior(root: Root, mean: ArrayLike, names: Labels, *sources: object) 
     return prior
 
 
+def widened(prior: Prior, factor: float) -> Prior:
+    """Return the prior with every sd multiplied by ``factor``."""
+    wide = copy.copy(prior)
+    wide._root = Root(factor * prior._root.values, prior._root.diagonal)
+    return wide
+
+
 def count_candidates(priors: Sequence[Prior]) -> int:
     """Return the number of priors that a choice among these must pay for."""
     return sum(prior._candidates for prior in priors)

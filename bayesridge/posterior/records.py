@@ -115,4 +115,9 @@ def to_rows(record: Record) -> Rows:
 
 
 def _to_columns(record: Record) -> Columns:
-    return Columns(tuple(record["features"]), record["labelled"], record["intercept"])
+    return Columns(
+        features=tuple(record["features"]),
+        labelled=record["labelled"],
+        intercept=record["intercept"],
+        offset=record.get("offset"),
+    )

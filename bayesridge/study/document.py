@@ -68,11 +68,7 @@ def _best_learners(results: "xr.Dataset", errors: Any) -> list[str]:
             best, second = rows.sort_values("mean")["learner"].iloc[:2]
             pair = results.sel(truth=truth, n=n, metric=metric, learner=second, baseline=best)
             gap, se = float(pair["difference"]), float(pair["difference_se"])
-            # Overlapping splits say little about other rows.
-            ahead = (
-                "and on these data is ahead of" if results.attrs.get("real_data") else "ahead of"
-            )
-            lead = ahead if gap > 2 * se else "but not clearly ahead of"
+            lead = "ahead of" if gap > 2 * se else "but not clearly ahead of"
             sentences.append(
                 f"Under {truth} at n = {n}, {best} has the least {metric}, {lead} {second} "
                 f"(by {rounded(gap, se)})."

@@ -52,16 +52,14 @@ def _error(evaluator: Any, test: bool, oracle: bool = False) -> Callable[[Trial]
             trial.need_spread()
         sample = trial.sample
         X, y = (sample.X_test, sample.y_test) if test else (sample.X, sample.y)
-        return evaluator(_Oracle(trial) if oracle else trial, X, y, loss=trial.loss).value
+        return trial.noting(evaluator(_Oracle(trial) if oracle else trial, X, y, loss=trial.loss))
 
     return metric
 
 
 def _kl_risk(trial: Trial) -> Any:
     trial.need_density()
-    risk = kl_risk(trial.shared, trial.sample.truth, trial.sample.X_test)
-    trial.flagged |= np.logical_not(risk.reliable)
-    return risk.value
+    return trial.noting(kl_risk(trial.shared, trial.sample.truth, trial.sample.X_test))
 
 
 def _excess_risk(trial: Trial) -> Any:
@@ -141,6 +139,8 @@ BOUND_TERMS: dict[str, Callable[[Trial], Any]] = {
 RISKS = ("kl_risk", "bayes_risk", "excess_risk")
 #: The metrics by which a study says which learner is best.
 ERRORS = (*RISKS, "bayes_test", "gibbs_test", "estimation_error")
+#: The metrics that draws cannot give if the targets lie beyond them.
+FROM_DENSITIES = ("kl_risk", "bayes_train", "bayes_test")
 CERTIFICATES = ("certificate", "certificate_gap", "certificate_coverage")
 _ON_REAL_DATA = (
     *("gibbs_train", "gibbs_test", "bayes_train", "bayes_test", "waic"),
@@ -163,6 +163,15 @@ def check_on_real_data(metrics: Iterable[str], data: Resampled) -> None:
             "Columns that are standardised on the training rows void a certificate. "
             "Set standardize to false, and scale the columns by figures known beforehand."
         )
+
+
+def rows_behind(metric: str, trained: int, tested: int) -> int:
+    """Return the number of rows that a metric of real data is an average over."""
+    if metric in ("gibbs_test", "bayes_test", "coverage"):
+        return tested
+    if metric in ("gibbs_train", "bayes_train", "waic", "certificate"):
+        return trained
+    return max(trained, tested)
 
 
 def named_metrics(

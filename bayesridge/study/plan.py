@@ -28,7 +28,7 @@ from bayesridge.study.metrics import (
     check_on_real_data,
 )
 from bayesridge.study.simulation import AnyTruth, Sample, has_classes, simulate
-from bayesridge.study.sweeps import check_apart
+from bayesridge.study.sweeps import Sweep, check_apart
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.gaussian_kl import true_variance
 from bayesridge.truth.regression import Truth, check_columns
@@ -64,7 +64,7 @@ class Plan:
                 isinstance(named, Mapping) and named and all(isinstance(k, str) for k in named)
             ):
                 raise InputError(f"{name} must be a dict from names to {name}, with at least one.")
-            if any(type(one) is dict for one in named.values()):
+            if any(type(one) in (dict, Sweep) for one in named.values()):
                 raise InputError(f"{name} holds a dict. Join sweeps with |, as in first | second.")
         for name, values in (("sizes", self.sizes), ("metrics", self.metrics)):
             if not values or len(set(map(repr, values))) < len(values):
@@ -192,6 +192,8 @@ def _check_learner(learner: Any, truth: AnyTruth, loss: Loss) -> None:
             f"The loss {loss} would compare this classifier's log-odds with the labels. Use 0-1 "
             "or logistic loss; noise + squared_bias + variance is the probability's squared loss."
         )
+    if getattr(traits.closed_form or learner, "offset", None) is True:
+        raise InputError("A study's truths have no offset. Leave offset out of the GLM.")
     check_one_model(traits.closed_form or learner, truth.n_features)
     if not isinstance(truth, GaussianClasses):
         check_columns(truth, prior=prior_names(traits.closed_form or learner))

@@ -57,7 +57,7 @@ def check_stored(plan: Plan, stored: Sequence[Stored], priors: Priors) -> set[st
             for name, learner in plan.learners.items()
             if not (traits_of(learner).seeded and _is_built_in(plan, task, name))
         ]
-        changed, random = _compare(plan, one.chunk, names, priors)
+        changed, random = _compare(plan, one.chunk, names, priors, one.release == RELEASE)
         if random and _has_random_data(plan, task):
             unchecked.add(f"truths.{truth}")
         else:
@@ -83,7 +83,7 @@ def check_worker(plan: Plan, chunk: Chunk, priors: Priors, same_machine: bool) -
         if not _is_built_in(plan, chunk.task, name)
         and (same_machine or not traits_of(learner).seeded)
     ]
-    if changed := _compare(plan, chunk, names, priors).changed:
+    if changed := _compare(plan, chunk, names, priors, same_release=True).changed:
         raise InputError(
             f"A worker gives other numbers than this process for {', '.join(changed)}. Workers "
             "import your modules by themselves, so they miss an edit made since they started, and "
@@ -103,7 +103,9 @@ def _stale(one: Stored, changed: list[str], truth: str) -> str:
     )
 
 
-def _compare(plan: Plan, chunk: Chunk, names: list[str], priors: Priors) -> _Differences:
+def _compare(
+    plan: Plan, chunk: Chunk, names: list[str], priors: Priors, same_release: bool
+) -> _Differences:
     task, size = chunk.task, chunk.task.stop - chunk.task.start
     held = dict(zip(plan.learners, chunk.values, strict=True))
 
@@ -116,7 +118,7 @@ def _compare(plan: Plan, chunk: Chunk, names: list[str], priors: Priors) -> _Dif
         return dict(zip(names, values, strict=True))
 
     def differing(new: dict[str, Array], old: dict[str, Array]) -> list[str]:
-        return [name for name in new if not _close(plan, new[name], old[name])]
+        return [name for name in new if not _close(plan, new[name], old[name], same_release)]
 
     classes = isinstance(plan.truth_at(*task[:2]), GaussianClasses | Resampled)
     coverages = all(metric.endswith("coverage") for metric in plan.metrics)
@@ -131,12 +133,15 @@ def _compare(plan: Plan, chunk: Chunk, names: list[str], priors: Priors) -> _Dif
     return _Differences(steady, [name for name in suspects if name not in steady])
 
 
-def _close(plan: Plan, new: Array, old: Array) -> bool:
+def _close(plan: Plan, new: Array, old: Array, same_release: bool) -> bool:
     """Return whether one learner's values equal the first of its old ones, up to rounding."""
     largest = np.abs(old).max(where=np.isfinite(old), initial=0.0)
     # A value that should be 0 is all rounding, on the scale of 1 for a risk in nats.
     scales = np.array([[1.0 if metric in RISKS else largest] for metric in plan.measured])
     old = old[:, : new.shape[-1]]
+    if not same_release:
+        # One release may withhold a value that another gives.
+        new = np.where(np.isnan(new) | np.isnan(old), old, new)
     return bool(np.allclose(new, old, rtol=1e-6, atol=1e-11 * scales, equal_nan=True))
 
 

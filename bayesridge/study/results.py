@@ -12,7 +12,7 @@ from bayesridge.errors import warn
 from bayesridge.io.csv_file import write_csv
 from bayesridge.io.netcdf import write_dataset
 from bayesridge.learners.adapter import traits_of
-from bayesridge.study.metrics import BOUND, BOUND_TERMS
+from bayesridge.study.metrics import BOUND, BOUND_TERMS, FROM_DENSITIES, rows_behind
 from bayesridge.study.plan import Plan
 from bayesridge.study.store import FORMAT_VERSION, RESULTS, SUMMARY, Store, replicates_in
 from bayesridge.study.sweeps import coordinates
@@ -39,14 +39,23 @@ def to_dataset(plan: Plan, values: Array, flagged: Array, notes: list[str]) -> "
     paired = [_mean_and_error(values, values[:, :, [b]]) for b in range(len(plan.learners))]
     difference, difference_se = (np.stack(part, axis=-1) for part in zip(*paired, strict=True))
     missing = np.isnan(values).sum(axis=-1)
+    widening = _for_overlap(plan, truths)
+    se, difference_se = se * widening, difference_se * widening[..., None]
     # Missing values sort last, so this is the inverted distribution function of the others.
     ranks = np.ceil((plan.replicates - missing[..., None]) * np.array(_QUANTILES)).astype(int)
     quantiles = np.take_along_axis(np.sort(values), np.maximum(ranks - 1, 0), axis=-1)
-    for name, count in zip(plan.learners, flagged.sum(axis=(0, 1, 3)), strict=True):
-        if count:
+    # A score is withheld where it is high, so the other replicates would understate it.
+    withheld = np.any(np.isnan(values) & flagged[..., None, :], axis=-1)
+    withheld &= np.isin(plan.metrics, FROM_DENSITIES)
+    mean[withheld] = se[withheld] = quantiles[withheld] = np.nan
+    either = withheld[..., None] | np.moveaxis(withheld, 2, -1)[:, :, None]
+    difference[either] = difference_se[either] = np.nan
+    for index, name in enumerate(plan.learners):
+        if count := flagged[:, :, index].sum():
             notes.append(
                 f"{name}: {count} of {flagged[:, :, 0].size} replicates are flagged for poor "
-                "diagnostics or a truth beyond the draws. They are included in the summary."
+                "diagnostics or a truth beyond the draws. Their values count in the summary, and "
+                "a score that is missing for one of them has no mean."
             )
     for name, truth in zip(plan.truths, truths[:, 0], strict=True):
         notes += _on_real_data(plan, name, truth) if isinstance(truth, Resampled) else []
@@ -84,17 +93,26 @@ def to_dataset(plan: Plan, values: Array, flagged: Array, notes: list[str]) -> "
     )
 
 
+def _for_overlap(plan: Plan, truths: Array) -> Array:
+    """Return the factors (truth, n, 1, metric) that make errors those of the population.
+
+    Splits of one table overlap. This is Nadeau and Bengio's (2003) correction, for splits that need
+    not use every row.
+    """
+    factors = np.ones((*truths.shape, 1, len(plan.metrics)))
+    for t, s in plan.cells():
+        if isinstance(data := truths[t, s], Resampled):
+            n = plan.sizes[s]
+            tested = held_out_count(data, n, plan.test_rows)
+            used = np.array([rows_behind(metric, n, tested) for metric in plan.metrics])
+            factors[t, s] = np.sqrt(1 + plan.replicates * used / (len(data.y) - used))
+    return factors
+
+
 def _on_real_data(plan: Plan, name: str, data: Resampled) -> list[str]:
     """Return what a reader must know about a study of real data."""
-    rows = len(data.y)
     tested = np.array([held_out_count(data, n, plan.test_rows) for n in plan.sizes])
-    # Nadeau and Bengio's correction, for splits that need not use every row.
-    factors = np.sqrt(1 + plan.replicates * tested / (rows - tested))
-    each = ", ".join(f"{k:.3g} at n = {n}" for k, n in zip(factors, plan.sizes, strict=True))
-    notes = [
-        f"{name}: The splits overlap, so se and difference_se describe only these {rows} rows. For "
-        f"the population that they came from, multiply a test error's se by up to about {each}."
-    ]
+    notes = []
     if "certificate_coverage" in plan.metrics and tested.min() < min(plan.test_rows, 100):
         notes.append(
             f"{name}: As few as {tested.min()} rows are left to test on. Their error is so noisy "

@@ -109,7 +109,7 @@ def run_study(
     check_engine(jobs, scheduler)
     budget = checks.positive("memory_mb", memory_mb) * 2**20
     with nullcontext() if out is None else open_store(out, plan) as store:
-        results = _run(plan, store, budget, jobs, scheduler, progress)
+        results = _run(store.plan() if store else plan, store, budget, jobs, scheduler, progress)
         for note in results.attrs["notes"].splitlines():
             warn(note)
         if store:

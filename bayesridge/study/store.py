@@ -6,6 +6,7 @@ import uuid
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,11 +16,12 @@ from filelock import FileLock, Timeout
 from bayesridge._base.files import SCRATCH_GLOB, PathLike, atomic_path, check_outputs
 from bayesridge._base.release import RELEASE
 from bayesridge.errors import InputError, warn
+from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.study.chunk import Chunk, Task
 from bayesridge.study.identity import describe, digest
 from bayesridge.study.plan import Plan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, LOCK, CHUNKS = "study.json", ".lock", "chunks"
 RESULTS, SUMMARY = "results.nc", "summary.csv"
 _ANY_NUMBER = {"replicates": None}
@@ -66,6 +68,8 @@ class Store:
 
     def __init__(self, folder: Path, plan: Plan) -> None:
         self.folder, self._plan, self._description = folder, plan, describe(plan)
+        #: A folder keeps the format that it was made in.
+        self.version = FORMAT_VERSION
         self._chunks, self._manifest = folder / CHUNKS, folder / MANIFEST
         # A replicate is the same however many others there are.
         self._study = digest(json.dumps(self._description | _ANY_NUMBER, sort_keys=True))
@@ -95,7 +99,7 @@ class Store:
         check_outputs(outputs, [self._manifest])
 
     def write_manifest(self) -> None:
-        content = {"format_version": FORMAT_VERSION, "plan": self._description}
+        content = {"format_version": self.version, "plan": self._description}
         with atomic_path(self._manifest) as scratch:
             scratch.write_text(json.dumps(content, indent=1), encoding="utf-8")
 
@@ -107,6 +111,7 @@ class Store:
             raise InputError(f"{self._manifest} is not a study's. Name a new folder.") from None
         if version > FORMAT_VERSION:
             raise InputError(f"{self.folder} has the newer format {version}. Upgrade bayesridge.")
+        self.version = version
         plan, ours = plan | _ANY_NUMBER, self._description | _ANY_NUMBER
         if changed := [key for key in plan | ours if plan.get(key) != ours.get(key)]:
             hint = (
@@ -118,11 +123,24 @@ class Store:
                 f"Name a new folder, or delete that one.{hint}"
             )
 
+    def plan(self) -> Plan:
+        """Return the plan as the folder's format means it. In format 1, a GLM is approximated."""
+        learners = dict(self._plan.learners)
+        names = [name for name, learner in learners.items() if isinstance(learner, GLM)]
+        if self.version > 1 or not names:
+            return self._plan
+        warn(
+            f"In {self.folder}, a GLM stands for its Laplace approximation, as it did when the "
+            "folder was made. For the posterior itself, name a new folder."
+        )
+        approximated = {name: AtTheMode.of(learners[name]) for name in names}
+        return replace(self._plan, learners=learners | approximated)
+
     def write(self, chunk: Chunk) -> None:
         name = "-".join(map(str, chunk.task)) + ".npz"
         arrays: dict[str, Any] = chunk._asdict() | {"notes": np.array(chunk.notes, dtype=str)}
         with atomic_path(self._chunks / name) as scratch, scratch.open("wb") as file:
-            np.savez(file, format_version=FORMAT_VERSION, **arrays | self._stamp)
+            np.savez(file, format_version=self.version, **arrays | self._stamp)
 
     def read(self) -> Iterator[Stored]:
         """Yield the stored replicates that the plan asks for. Any others stay in their files."""

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable, Sized
 from functools import partial
-from itertools import product
+from itertools import count, product
 from math import prod
 from numbers import Integral
 from typing import Any
@@ -30,6 +30,45 @@ class Point(str):
     values: dict[str, float]
 
 
+class Sweep(dict[str, Any]):
+    """The members of sweeps by name. Joining them with ``|`` loses none."""
+
+    def __or__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        return _joined(self, other)
+
+    def __ror__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        return _joined(other, self)
+
+    __ior__ = __or__
+
+
+def _joined(first: dict[str, Any], second: dict[str, Any]) -> Sweep:
+    """Return the entries of both. If names clash, the second's families get a number."""
+    clashing = {name.family for name in second if isinstance(name, Point) and name in first}
+    joined, taken = Sweep(first), {name.family for name in first if isinstance(name, Point)}
+    renamed = {}
+    for family in clashing:
+        numbered = (f"{family or 'sweep'} {number}" for number in count(2))
+        renamed[family] = next(name for name in numbered if name not in taken)
+    for name, member in second.items():
+        if isinstance(name, Point) and name.family in renamed:
+            labels = name.removeprefix(name.family).removeprefix(", ")
+            joined[_point(renamed[name.family], [labels], name.values)] = member
+        else:
+            joined[name] = member
+    return joined
+
+
+def _point(family: str, labels: Iterable[str], values: dict[str, float]) -> Point:
+    point = Point(", ".join(filter(None, [family, *labels])))
+    point.family, point.values = family, values
+    return point
+
+
 def sweep(make: Callable[..., Any], family: str = "", /, **values: ArrayLike) -> dict[str, Any]:
     """Return a truth or a learner for every combination of some numeric settings.
 
@@ -39,8 +78,8 @@ def sweep(make: Callable[..., Any], family: str = "", /, **values: ArrayLike) ->
         It takes the settings by name, and returns a truth or a learner. A truth's function may
         also take ``n``, the number of training rows, so that the number of features can follow it.
     family : str, optional
-        The start of every name. Give one to each sweep that you join with another by ``|``, since
-        entries with the same name replace each other.
+        The start of every name. If sweeps that are joined by ``|`` would share names, the later
+        one's family gets a number, as in "sweep 2".
     values : lists of numbers
         The values of each setting, by its name.
 
@@ -67,11 +106,10 @@ def sweep(make: Callable[..., Any], family: str = "", /, **values: ArrayLike) ->
     if size > MOST_POINTS:
         raise InputError(f"This sweep has {size:,} points. Use at most {MOST_POINTS:,}.")
     axes = {name: _labelled(name, given) for name, given in values.items()}
-    follows_n, made = _takes_n(make, axes), dict[str, Any]()
+    follows_n, made = _takes_n(make, axes), Sweep()
     for labels in product(*axes.values()):
-        point = Point(", ".join(filter(None, [family, *labels])))
-        point.family = family
-        point.values = {name: axes[name][label] for name, label in zip(axes, labels, strict=True)}
+        settings = {name: axes[name][label] for name, label in zip(axes, labels, strict=True)}
+        point = _point(family, labels, settings)
         with field(point):
             made[point] = partial(make, **point.values) if follows_n else make(**point.values)
     return made

@@ -14,6 +14,7 @@ from bayesridge.bounds.bound import Ingredients, ingredients
 from bayesridge.bounds.certificate import Certificate, certify
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.bias_variance import BiasVariance, bias_variance
+from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.prediction_error import gibbs_error
 from bayesridge.kernels import Kernel
 from bayesridge.learners.adapter import fit_seeded, predict, probability, traits_of
@@ -190,6 +191,11 @@ class Trial:
         gaussian = self.fitted.gaussian() if hasattr(self.fitted, "gaussian") else self.fitted
         error = gibbs_error(gaussian, sample.X_test, sample.y_test, loss=self.loss)
         return bound - error.value
+
+    def noting(self, estimate: Estimate) -> Any:
+        """Return an estimate's value, and flag the replicates for which it was withheld."""
+        self.flagged |= np.isnan(estimate.value)
+        return estimate.value
 
     def need_spread(self) -> None:
         hidden = isinstance(self.fitted, SklearnFit) and self.fitted.hides_spread

@@ -19,8 +19,8 @@ class Resampled:
     """One real data set, which a study splits at random into training and test rows.
 
     A replicate trains on n rows drawn without replacement, and tests on up to ``test_rows`` of the
-    others. The splits overlap, so a study's standard errors describe these rows, and are too small
-    for the population that they came from. Metrics that need a known truth are refused.
+    others. The splits overlap, so a study widens its standard errors to describe the population
+    that the rows came from. Metrics that need a known truth are refused.
 
     Parameters
     ----------

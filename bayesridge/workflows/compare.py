@@ -21,7 +21,7 @@ from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
 from bayesridge.learners.conjugate import prior_names
 from bayesridge.learners.empirical_bayes import EmpiricalBayes
 from bayesridge.learners.exact import known_noise_sd
-from bayesridge.learners.glm import GLM
+from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
 from bayesridge.mcmc.inference import Inference, draws_of, name_of
@@ -235,12 +235,17 @@ class _Lineup(NamedTuple):
         """The name of the model's own fit. A method of the same name takes its place."""
         return "laplace" if isinstance(self.model, GLM) else "exact"
 
+    @property
+    def closed_form(self) -> Any:
+        """The learner that gives the model's own fit."""
+        return AtTheMode.of(self.model) if isinstance(self.model, GLM) else self.model
+
     def fit(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> dict[str, Any]:
         if not isinstance(self.model, GLM):
             own = self.model.fit(X, y, weights)
             known, plug_in = known_noise_sd(own), own.plug_in()
         elif weights is None:
-            own = self.model.fit(X, y)
+            own = self.closed_form.fit(X, y)
             known, plug_in = None, at_mean(own)
         else:
             raise InputError("Weights are precisions of Gaussian noise, so a GLM takes none.")
@@ -317,7 +322,7 @@ def _bounds(
     progress: Progress,
 ) -> dict[str, dict[str, Any]]:
     """Return the bound and the true Gibbs error of each method that can be refitted."""
-    model, sources = lineup
+    model, sources = lineup.closed_form, lineup.sources
     prior = best_prior(model.fit(*truth.simulate(n, rng, _PRIOR_REPLICATES)))
     X, y = truth.simulate(n, rng, replicates)
     # The bound is about new rows from the training distribution.

@@ -1,28 +1,39 @@
 """Fit a table."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesridge._base.arrays import Array
-from bayesridge._base.text import printable_lines, show
+from bayesridge._base.arrays import Array, Seed
+from bayesridge._base.text import listed, printable_lines, show
 from bayesridge.errors import warn
-from bayesridge.learners.exact import ExactPosterior
-from bayesridge.learners.hierarchical import conditional
-from bayesridge.posterior.coefficients import training_rows
+from bayesridge.evaluate.left_out import LeftOut, left_out
+from bayesridge.evaluate.sensitivity import prior_sensitivity
+from bayesridge.posterior.coefficients import coefficient_table, training_rows
 from bayesridge.posterior.contrast import Contrast
+from bayesridge.posterior.draws import Draws, without_rows
+from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.likelihoods.base import Fittable
+from bayesridge.posterior.misfit import warn_of_misfit
 from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.describe import name_rows, row_labels
+from bayesridge.tables.encode.design import TableDesign
 from bayesridge.tables.encode.encoding import FEW_ROWS
 from bayesridge.tables.encode.formula_design import design_of
 from bayesridge.tables.frame import Table
-from bayesridge.workflows.table_model import Priors, table_model
+from bayesridge.workflows.table_model import Priors, likelihood_named, table_glm, table_model
 
 _INFLUENTIAL_ROWS = 5
 _HIGH_LEVERAGE = 0.9
+# A coefficient that only the prior holds back, on one side, has a shift of 0.66.
+_HELD_BY_THE_PRIOR = 0.4
+_FAMILIES = {
+    "two classes": ("bernoulli", "logistic regression, with coefficients in log-odds"),
+    "counts": ("poisson", "Poisson regression, with coefficients in log rates"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +42,7 @@ class TableFit:
 
     Attributes
     ----------
-    posterior : an exact posterior
+    posterior : an exact posterior, or Draws
         The posterior in the table's units. It carries its ``encoding``, for `predict_table` and
         `save`.
     rows, dropped_rows : int
@@ -41,17 +52,17 @@ class TableFit:
     formula, prior : str
         The model, and its prior over the slopes in words.
     caveat : str
-        Which intervals are the prior's, if the rows cannot determine some coefficients.
+        What to know first: that the model does not fit, or which intervals are the prior's.
     notices : list of str
         Sentences on what became of the table's rows and columns.
     loo_rmse, loo_log_loss : float
-        The exact leave-one-out errors, with the penalty and the scaling held fixed. Under weak or
-        named priors, the RMSE holds an unknown noise sd fixed too.
+        The leave-one-out errors, with the prior held fixed. They are exact for Gaussian noise,
+        whose sd the RMSE holds fixed too under weak or named priors.
     influential : DataFrame
         The five rows whose removal would move the fit most, by Cook's distance.
     """
 
-    posterior: ExactPosterior
+    posterior: Any
     rows: int
     dropped_rows: int
     index: pd.Index
@@ -63,6 +74,7 @@ class TableFit:
     loo_log_loss: float
     influential: pd.DataFrame
     _observed: Array
+    _predicted: Array
     _category_sizes: Mapping[str, int]
 
     def contrast(self, weights: Mapping[str, float]) -> Contrast:
@@ -78,14 +90,26 @@ class TableFit:
         Contrast
             It has ``mean``, ``sd``, ``interval(level)`` and ``probability_positive``.
         """
-        return self.posterior.contrast(weights)
+        found: Contrast = self.posterior.contrast(weights)
+        return found
 
-    def without_rows(self) -> ExactPosterior:
+    def without_rows(self) -> Any:
         """Return the posterior without its rows, to `save` and share."""
-        light, rows = self.posterior.without_rows(), training_rows(self.posterior)
-        if rows is not None:
+        whole = self.posterior
+        light = without_rows(whole) if isinstance(whole, Draws) else whole.without_rows()
+        if (rows := training_rows(whole)) is not None:
             light.encoding = light.encoding.with_ranges(rows.X)
         return light
+
+    @property
+    def _family(self) -> tuple[str, str]:
+        """The likelihood's name, and the kind of regression in words."""
+        likelihood = self.posterior.likelihood
+        if likelihood.discrete:
+            return _FAMILIES[likelihood.support]
+        if isinstance(self.posterior, Draws):
+            return "student_t", f"{likelihood} noise"
+        return "gaussian", "Gaussian noise"
 
     def _repr_html_(self) -> str:
         from bayesridge.workflows.fit_document import fit_document
@@ -103,25 +127,26 @@ class TableFit:
         Returns
         -------
         dict
-            The keys are formula, prior, caveat, coef, level, noise_sd, penalty, loo and
+            The keys are formula, likelihood, prior, caveat, coef, level, noise_sd, penalty, loo and
             influential_rows.
         """
         return {
             "formula": self.formula,
+            "likelihood": self._family[0],
             "prior": self.prior,
             "caveat": self.caveat or None,
             "coef": self.posterior.summary(level).to_dict("index"),
             "level": level,
             "noise_sd": self.posterior.noise_sd,
-            "penalty": getattr(self.posterior.model, "penalty", None),
+            "penalty": getattr(getattr(self.posterior, "model", None), "penalty", None),
             "loo": {"rmse": self.loo_rmse, "log_loss": self.loo_log_loss},
             "influential_rows": self.influential.reset_index().to_dict("records"),
         }
 
     def __repr__(self) -> str:
         error = f"Leave-one-out RMSE {show(self.loo_rmse)} on {self.rows} rows"
-        model = [f"Model: {self.formula}", f"Prior: {self.prior}."]
-        lines = [self.caveat, *model, str(self.posterior), error, *self.notices]
+        model = [f"Model: {self.formula}; {self._family[1]}.", f"Prior: {self.prior}."]
+        lines = [self.caveat, *model, coefficient_table(self.posterior), error, *self.notices]
         return printable_lines("\n".join(filter(None, lines)))
 
 
@@ -134,6 +159,8 @@ def fit_table(
     noise_sd: float | None = None,
     missing_category: bool = False,
     priors: Priors = None,
+    likelihood: Fittable | str | None = None,
+    rng: Seed = 0,
 ) -> TableFit:
     """Encode a table and fit it with an intercept and standardised features.
 
@@ -146,8 +173,8 @@ def fit_table(
     table : DataFrame or path
         The data, such as `read_table` returns, or a file for it to read.
     target : str
-        The numeric column to predict from all the others, or a formula such as
-        ``"log(mass) ~ species * length"``.
+        The column to predict from all the others, or a formula such as
+        ``"log(mass) ~ species * length"`` or ``"count ~ x + offset(log(days))"``.
     drop : list of str
         The columns to leave out.
     prior_sd : float, optional
@@ -161,6 +188,11 @@ def fit_table(
         ``prior_sd`` or else the weak prior, and ``noise_sd`` may be given or not. "flat" gives
         least squares with its classical intervals. "shrink" fits one scale to all the slopes, by
         `EmpiricalBayes`, which is better for prediction and worse for a single effect.
+    likelihood : "gaussian", "bernoulli", "poisson" or one of `bayesridge.likelihoods`, optional
+        By default two words, 0 and 1, or -1 and +1 are classes, and any other target has Gaussian
+        noise. ``noise_sd``, "flat" and "shrink" ask for Gaussian noise too.
+    rng : int or Generator
+        The seed of the draws, if the noise is not Gaussian.
 
     Returns
     -------
@@ -173,28 +205,39 @@ def fit_table(
     >>> fit_table(table, "y").posterior.names
     ('intercept', 'kind=b')
     """
-    design = design_of(table, target, drop, missing_category)
-    choice = table_model(design, prior_sd, noise_sd, priors)
-    posterior = choice.model.fit(design.X, design.y)
+    family = likelihood_named(likelihood)
+    is_open = likelihood is None and noise_sd is None and not isinstance(priors, str)
+    classes = None if is_open else family == Bernoulli()
+    design = design_of(table, target, drop, missing_category, classes)
+    notices = list(design.notices)
+    if is_open and set(design.y.unique()) == {0, 1}:
+        family = Bernoulli()
+    elif likelihood is None and design.y.nunique() == 2:
+        notices.append(
+            "The target has two values, and is fitted with Gaussian noise. For logistic "
+            "regression, set likelihood (--likelihood) to bernoulli."
+        )
+
+    if family is None:
+        choice = table_model(design, prior_sd, noise_sd, priors)
+        posterior, caveat = choice.model.fit(design.X, design.y), choice.caveat
+        warn_of_misfit(posterior.misfit)
+    else:
+        choice = table_glm(design, family, prior_sd, noise_sd, priors)
+        posterior = replace(choice.model, rng=rng).fit(design.X, design.y)
+        caveat = choice.caveat
+        if not caveat and prior_sd is None:
+            caveat = _held_by_the_prior(posterior, named=priors or ())
     posterior.encoding = design.encoding
-    conjugate = conditional(posterior)
-    residuals, leverages = conjugate.loo_residuals(), conjugate.leverages()
-    _warn_of_leverage(leverages, design.X.index)
-    distance = np.square(residuals / posterior.noise_sd) * leverages / leverages.sum()
-    lone, notices = np.isnan(residuals), list(design.notices)
+
+    found, observed = left_out(posterior), posterior.likelihood.coded(design.y.to_numpy())
+    _warn_of_leverage(found.leverage, design.X.index)
+    lone = np.isnan(found.predicted)
     if lone.any():
         notices.append(
             f"Nothing else predicts {name_rows(design.X.index, lone)}, so the leave-one-out errors "
             "are those of the other rows."
         )
-    worst = np.argsort(-distance, kind="stable")[: min(_INFLUENTIAL_ROWS, int(np.sum(~lone)))]
-    observed = design.y.to_numpy()[worst]
-    influential = {
-        "observed": observed,
-        "predicted_without_it": observed - residuals[worst],
-        "leverage": leverages[worst],
-        "cooks_distance": distance[worst],
-    }
     return TableFit(
         posterior=posterior,
         rows=len(design.y),
@@ -202,19 +245,50 @@ def fit_table(
         index=design.X.index,
         formula=design.encoding.as_formula,
         prior=choice.prior,
-        caveat=choice.caveat,
+        caveat=f"{posterior.misfit} {caveat}".strip(),
         notices=notices,
-        loo_rmse=float(np.sqrt(np.mean(residuals[~lone] ** 2))),
-        loo_log_loss=float(-posterior.loo()[~lone].mean()),
-        influential=pd.DataFrame(influential, index=row_labels(design.X.index[worst])),
-        _observed=design.y.to_numpy(),
+        loo_rmse=float(np.sqrt(_mean(np.square(observed - found.predicted)[~lone]))),
+        loo_log_loss=-_mean(found.log_density[~lone]),
+        influential=_influential(found, observed, design),
+        _observed=observed,
+        _predicted=found.predicted,
         _category_sizes=design.category_sizes,
     )
 
 
+def _mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+def _held_by_the_prior(draws: Draws, named: Iterable[str]) -> str:
+    """Return a sentence on the slopes that the rows would let grow without end, if any."""
+    if not draws.features:
+        return ""
+    shifts = dict(zip(draws.names, prior_sensitivity(draws).shift, strict=True))
+    held = [k for k in draws.features if abs(shifts[k]) > _HELD_BY_THE_PRIOR and k not in named]
+    if not held:
+        return ""
+    return (
+        f"The rows do not limit the size of {listed(held)}, as when the classes are separated or "
+        "a group has only zeros. How far those intervals reach is the prior's."
+    )
+
+
+def _influential(found: LeftOut, observed: Array, design: TableDesign) -> pd.DataFrame:
+    count = min(_INFLUENTIAL_ROWS, int(np.sum(~np.isnan(found.predicted))))
+    worst = np.argsort(-found.cooks_distance, kind="stable")[:count]
+    columns = {
+        "observed": observed[worst],
+        "predicted_without_it": found.predicted[worst],
+        "leverage": found.leverage[worst],
+        "cooks_distance": found.cooks_distance[worst],
+    }
+    return pd.DataFrame(columns, index=row_labels(design.X.index[worst]))
+
+
 def _warn_of_leverage(leverages: Array, index: pd.Index) -> None:
     # In a handful of rows, or about as many as features, a leverage near 1 is nothing unusual.
-    high = (leverages > _HIGH_LEVERAGE) & (3 * (1 - leverages) < 1 - np.median(leverages))
+    high = (leverages > _HIGH_LEVERAGE) & (3 * (1 - leverages) < 1 - np.nanmedian(leverages))
     if high.any() and len(index) >= FEW_ROWS:
         warn(
             f"The leverage is near 1 in {name_rows(index, high)}, so one row alone decides a part "

@@ -8,6 +8,8 @@ from bayesridge._base.text import listed, show
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
 from bayesridge.learners.hierarchical import conditional
 from bayesridge.learners.prior_scale import is_flat
+from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.workflows.fit import TableFit
 
@@ -22,20 +24,21 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
     posterior, target = result.posterior, result.posterior.encoding.target
     summary = posterior.summary(level)
     clear = ((summary["lower"] > 0) | (summary["upper"] < 0))[list(posterior.features)]
-    conclusion = [
-        f"From {result.rows} rows, the model predicts a left-out {target} with a typical error of "
-        f"{show(result.loo_rmse)} (exact leave-one-out RMSE). The sd of {target} itself is "
-        f"{show(result._observed.std(ddof=1))}.",
+    intervals = (
         f"The {100 * level:g}% interval excludes 0 for {clear.sum()} of {len(clear)} coefficients, "
-        f"apart from the intercept. The noise sd is {show(posterior.noise_sd)}.",
-    ]
+        "apart from the intercept."
+    )
+    if isinstance(posterior, Draws):
+        conclusion = [_of_draws(result), intervals]
+    else:
+        conclusion = [_of_error(result), f"{intervals} The noise sd is {show(posterior.noise_sd)}."]
     if result.caveat:
         conclusion.insert(0, result.caveat)
     coefficients = Table(
         "Coefficients, in the file's units",
         ["", "mean", "sd", f"{50 * (1 - level):.4g}%", f"{50 * (1 + level):.4g}%"],
         [[name, *map(show, values)] for name, *values in summary.itertuples()],
-        f"Model: {result.formula}. Prior: {result.prior}.",
+        f"Model: {result.formula}; {result._family[1]}. Prior: {result.prior}.",
     )
     influential = Table(
         "Most influential rows",
@@ -47,18 +50,43 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
     return Document(title, conclusion, [coefficients, influential], [picture, checks])
 
 
+def _of_error(result: TableFit) -> str:
+    target = result.posterior.encoding.target
+    return (
+        f"From {result.rows} rows, the model predicts a left-out {target} with a typical error of "
+        f"{show(result.loo_rmse)} (leave-one-out RMSE). The sd of {target} itself is "
+        f"{show(result._observed.std(ddof=1))}."
+    )
+
+
+def _of_draws(result: TableFit) -> str:
+    loss = f"Its log loss is {show(result.loo_log_loss, 3)} nats a row."
+    if result.posterior.likelihood != Bernoulli():
+        return f"{_of_error(result)} {loss}"
+    known, share = ~np.isnan(result._predicted), result._observed.mean()
+    wrong = np.mean((result._predicted > 0.5)[known] != result._observed[known])
+    return (
+        f"From {result.rows} rows, the model misclassifies {wrong:.1%} of the rows that are left "
+        f"out, and always guessing the larger class {min(share, 1 - share):.1%}. {loss}"
+    )
+
+
 def with_sensitivity(document: Document, result: TableFit) -> Document:
     """Return the document with what the fit owes to its prior, if that can be measured."""
-    conjugate = conditional(result.posterior)
-    if is_flat(conjugate) or not np.isfinite(conjugate.sd).all():
+    posterior = result.posterior
+    if not isinstance(posterior, Draws):
+        posterior = conditional(posterior)
+        if is_flat(posterior):
+            return document
+    if not posterior.features or not np.isfinite(posterior.sd).all():
         return document
-    found = prior_sensitivity(conjugate)
+    found = prior_sensitivity(posterior)
+    columns = found.summary()[["mean", "mean_if_weaker", "sd", "sd_if_weaker", "prior_share"]]
     table = Table(
         "Sensitivity to the prior",
-        ["", "shift"],
-        [[name, show(shift, 2)] for name, shift in found.summary()["shift"].items()],
-        "A prior that is 10% stronger, in precision, moves a coefficient by a tenth of its "
-        "shift, in posterior sds.",
+        ["", "mean", "if weaker", "sd", "if weaker", "prior's share"],
+        [[name, *map(show, row[:4]), f"{row[4]:z.0%}"] for name, *row in columns.itertuples()],
+        "The weaker prior has half the precision. The share is that of the posterior's precision.",
     )
     picture = Picture("The fit under a narrower or a wider prior", lambda: _draw_scales(found))
     return document._replace(
@@ -83,7 +111,7 @@ def _draw(result: TableFit, target: str) -> "Figure":
     figure, (left, right) = panels(2)
     observed = result._observed
     plots.coefficients({"posterior": result.posterior}, ax=left)
-    predicted = observed - conditional(result.posterior).loo_residuals()
+    predicted = result._predicted
     known = ~np.isnan(predicted)
     plots.predicted_against_observed(predicted[known], observed[known], target=target, ax=right)
     return figure
@@ -100,8 +128,10 @@ def _draw_checks(result: TableFit) -> "Figure":
 
 
 def disclosure(result: TableFit) -> str:
-    """Return what a fit's means and covariances still tell about single rows."""
-    words = "They are no guarantee of privacy"
+    """Return what a fit without its rows holds, and what that still tells about single rows."""
+    is_drawn = isinstance(result.posterior, Draws)
+    held = "draws of the coefficients" if is_drawn else "the rows' means and covariances"
+    words = f"{held}. They are no guarantee of privacy"
     if result.rows < _CROWD * len(result.posterior.names):
         return f"{words}: with so few rows for each column, they tell much about single rows."
     rare = [name for name, count in result._category_sizes.items() if count < _CROWD]

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
@@ -18,12 +19,14 @@ from bayesridge.learners.glm import GLM
 from bayesridge.learners.hierarchical import HierarchicalModel
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.unknown_noise import UnknownNoiseModel
-from bayesridge.posterior.likelihoods.base import Fittable
+from bayesridge.posterior.likelihoods import Bernoulli, Poisson
+from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
 from bayesridge.posterior.prior import Prior, derived_prior
 from bayesridge.tables.encode.design import TableDesign
 
 # One sd of a column rarely moves the log-odds or the log rate by more than twice this.
 _GLM_PRIOR_SD = 2.5
+_LIKELIHOODS = {"gaussian": None, "bernoulli": Bernoulli(), "poisson": Poisson()}
 # A weak prior lets the part of a column that is its own move the target by this many of its sds.
 _WEAK = 10.0
 
@@ -39,6 +42,14 @@ class Choice(NamedTuple):
     caveat: str = ""
 
 
+def likelihood_named(given: Fittable | str | None) -> Fittable | None:
+    """Return the likelihood that an argument stands for, or None for Gaussian noise."""
+    if isinstance(given, str):
+        checks.choice("likelihood", given, _LIKELIHOODS)
+        return _LIKELIHOODS[given]
+    return None if given is None else check_likelihood(given)
+
+
 def table_model(
     design: TableDesign,
     prior_sd: float | None,
@@ -51,6 +62,11 @@ def table_model(
     Unless ``plain``, the model standardises the columns, and has an intercept if the design may.
     """
     intercept = _has_intercept(design, plain)
+    if design.encoding.has_offset:
+        raise InputError(
+            "An offset is for counts or classes: set likelihood (--likelihood), as to poisson. "
+            "With Gaussian noise, subtract it from the target, as in I(y - a) ~ x."
+        )
     if isinstance(priors, str):
         checks.choice("prior", priors, ["flat", "shrink"])
     if priors == "flat" or prior_sd == np.inf:
@@ -82,9 +98,7 @@ def table_model(
         reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
         prior = _prior(design, _WEAK * reach, priors, plain, inflation=overlap.inflation)
         words = f"weakly informative, so a column may move the target by {_WEAK:g} of its sds"
-    if isinstance(priors, Mapping) and priors:
-        named = (f"{name} is N({show(m)}, sd {show(sd)})" for name, (m, sd) in priors.items())
-        words = f"{listed(named)}; for any other, {words}"
+    words = _beside_named(words, priors)
     if noise_sd is not None:
         model = KnownNoiseModel(prior, noise_sd, intercept=intercept)
         return Choice(model, f"{words}; the noise sd is fixed at {show(noise_sd)}", caveat)
@@ -92,6 +106,13 @@ def table_model(
 
     noise = lognorm(3.0, scale=spread)
     return Choice(HierarchicalModel(prior, 1.0, noise, intercept=intercept), words, caveat)
+
+
+def _beside_named(words: str, priors: Priors) -> str:
+    if not isinstance(priors, Mapping) or not priors:
+        return words
+    named = (f"{name} is N({show(m)}, sd {show(sd)})" for name, (m, sd) in priors.items())
+    return f"{listed(named)}; for any other, {words}"
 
 
 def _flat(intercept: bool) -> Choice:
@@ -109,12 +130,12 @@ def _shrunk(intercept: bool, plain: bool) -> Choice:
 
 def _undetermined(design: TableDesign, overlap: Overlap, named: Collection[str]) -> str:
     """Return a sentence on the coefficients that the rows cannot determine, if there are any."""
-    features = design.encoding.features
+    features = _slopes(design).columns.tolist()
     names = [name for name in compress(features, overlap.undetermined) if name not in named]
     if overlap.interpolates and not named:
         which = listed(names) if 0 < len(names) < len(features) else "all of them"
         return (
-            f"The {len(design.y)} rows cannot determine {len(features)} slopes and the noise, so "
+            f"The {len(design.y)} rows cannot determine {len(features)} slopes, so "
             f"the slopes are shrunk. The intervals of {which} are mostly the prior's."
         )
     if not names:
@@ -132,6 +153,11 @@ def _has_intercept(design: TableDesign, plain: bool) -> bool:
     return formula.intercept if formula else not plain
 
 
+def _slopes(design: TableDesign) -> pd.DataFrame:
+    """Return the columns that have a coefficient."""
+    return design.X.iloc[:, :-1] if design.encoding.has_offset else design.X
+
+
 def _prior(
     design: TableDesign, sd: float, priors: Priors, plain: bool, inflation: Array | float = 1.0
 ) -> Prior:
@@ -139,8 +165,8 @@ def _prior(
 
     ``inflation`` widens that for a column which the others nearly repeat.
     """
-    rows = Rows.of(design.X, design.y, intercept=_has_intercept(design, plain))
-    sd, names = checks.positive("prior_sd", sd), design.encoding.features
+    rows = Rows.of(_slopes(design), design.y, intercept=_has_intercept(design, plain))
+    sd, names = checks.positive("prior_sd", sd), rows.columns.features
     usual = Prior(sd) if plain else standardizing_prior(rows, sd * inflation)
     if not priors:
         return usual
@@ -167,11 +193,41 @@ def table_glm(
     design: TableDesign,
     likelihood: Fittable,
     prior_sd: float | None,
+    noise_sd: float | None,
     priors: Priors = None,
     plain: bool = False,
-) -> GLM:
+) -> Choice:
     """Return the GLM of a table, with standardised columns and an intercept unless ``plain``."""
+    if noise_sd is not None:
+        raise InputError("noise_sd (--noise-sd) applies only to Gaussian noise. Leave it out.")
     if isinstance(priors, str):
-        raise InputError(f"The prior {priors!r} needs Gaussian noise. Set --prior-sd instead.")
-    prior = _prior(design, _GLM_PRIOR_SD if prior_sd is None else prior_sd, priors, plain)
-    return GLM(prior, likelihood, intercept=_has_intercept(design, plain))
+        raise InputError(
+            f"The prior {priors!r} needs Gaussian noise. Set prior_sd (--prior-sd) instead."
+        )
+    intercept, slopes = _has_intercept(design, plain), _slopes(design)
+    inflation: Array | float = 1.0
+    sd, caveat = _GLM_PRIOR_SD if prior_sd is None else prior_sd, ""
+    words = f"sd {show(sd)} for each sd of a column"
+    if prior_sd is None and slopes.shape[1]:
+        overlap = overlap_of(Rows.of(slopes, design.y, intercept=intercept))
+        caveat = _undetermined(design, overlap, named=priors or ())
+        if not likelihood.discrete:
+            sd = _WEAK * (float(design.y.std(ddof=0)) or 1.0)
+        if overlap.interpolates and not priors:
+            sd /= np.sqrt(slopes.shape[1])
+            words = f"sd {show(sd)} for each sd of a column, since there are so many"
+        else:
+            inflation = overlap.inflation
+            if not intercept:
+                # The other coefficients must reach the target's level too.
+                sd = float(np.hypot(sd, _GLM_PRIOR_SD * _level(design, likelihood)))
+            words = f"weakly informative, with sd {show(sd)} for each sd of a column"
+    prior = _prior(design, sd, priors, plain, inflation)
+    model = GLM(prior, likelihood, intercept=intercept, offset=design.encoding.has_offset)
+    return Choice(model, _beside_named(words, priors), caveat)
+
+
+def _level(design: TableDesign, likelihood: Fittable) -> float:
+    """Return about the intercept that the targets would have."""
+    offsets = design.X.iloc[:, -1].to_numpy() if design.encoding.has_offset else 0.0
+    return float(np.mean(likelihood.likely_score(likelihood.coded(design.y.to_numpy())) - offsets))

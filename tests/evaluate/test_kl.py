@@ -47,13 +47,13 @@ def test_exact_predictives(truth):
 
 
 @pytest.mark.parametrize("name", TRUTHS)
-def test_draws_are_scored_as_the_mixture_that_they_are(name, rng):
+def test_draws_are_scored_as_the_mixture_that_they_are(name, rng, monkeypatch):
+    # The integral is tested even where these few draws do not reach.
+    monkeypatch.setattr("bayesridge.evaluate.reach._FEWEST_DRAWS", 0)
     coef, sd = rng.normal(1, 0.3, (2, 40, 1)), rng.uniform(0.9, 1.1, (2, 40))
     parts = stats.norm(coef.reshape(-1, 1, 1) * NEW[:, 0], sd.reshape(-1, 1, 1))
     expected = by_definition(TRUTHS[name], lambda y: special.logsumexp(parts.logpdf(y), 0, 1 / 80))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", br.BayesRidgeWarning)
-        risk = br.kl_risk(br.from_draws(coef, noise_sd=sd), TRUTHS[name], NEW)
+    risk = br.kl_risk(br.from_draws(coef, noise_sd=sd), TRUTHS[name], NEW)
     assert abs(risk.value - expected.mean()) < risk.se / 20
 
 

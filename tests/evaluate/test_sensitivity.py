@@ -117,7 +117,8 @@ def test_a_gaussian_with_its_prior_by_name_gives_the_conjugate_answer():
 
 def test_a_laplace_approximation_shifts_as_its_mode_does():
     def fit_at(power):
-        return br.GLM(br.Prior.from_cov(COV / power, MEAN), BERNOULLI, intercept=True).fit(X, Y > 1)
+        model = br.GLM(br.Prior.from_cov(COV / power, MEAN), BERNOULLI, intercept=True)
+        return br.LaplaceApproximation(model).fit(X, Y > 1)
 
     np.testing.assert_allclose(
         br.prior_sensitivity(fit_at(1)).shift, slope(fit_at, 1e-3), atol=1e-5
@@ -126,7 +127,9 @@ def test_a_laplace_approximation_shifts_as_its_mode_does():
 
 def test_a_logistic_conflict_raises_false_alarms_at_about_its_level():
     truth = br.Truth(br.Prior(1.0), n_features=3, likelihood=BERNOULLI).draw(0, 2000)
-    fits = br.GLM(br.Prior(1.0), BERNOULLI).fit(*truth.simulate(100, rng=1))
+    fits = br.LaplaceApproximation(br.GLM(br.Prior(1.0), BERNOULLI)).fit(
+        *truth.simulate(100, rng=1)
+    )
     rate = np.mean(br.prior_sensitivity(fits).conflict < 0.05)
     assert abs(rate - 0.05) < 4 * (0.05 * 0.95 / 2000) ** 0.5
 

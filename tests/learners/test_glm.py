@@ -22,6 +22,10 @@ PRIOR = br.Prior.from_cov(COV, [0.3, -0.2])
 every_likelihood = pytest.mark.parametrize("likelihood", LOGS, ids=repr)
 
 
+def laplace(*arguments, **options):
+    return br.LaplaceApproximation(br.GLM(*arguments, **options))
+
+
 def data(likelihood, n=40, replicates=None):
     return br.Truth([1.0, -0.5], likelihood=likelihood).simulate(n, 0, replicates)
 
@@ -52,7 +56,7 @@ def test_laplace_is_the_mode_and_curvature_of_the_density(likelihood):
 @every_likelihood
 def test_replicates_are_fitted_as_each_alone(likelihood):
     X, y = data(likelihood, 30, 5)
-    model = br.GLM(PRIOR, likelihood)
+    model = laplace(PRIOR, likelihood)
     for design in (X, X[0]):
         fits = model.fit(design, y)
         alone = model.fit(np.broadcast_to(design, X.shape)[3], y[3])
@@ -66,20 +70,20 @@ def test_replicates_are_fitted_as_each_alone(likelihood):
 @pytest.mark.parametrize("likelihood", [Bernoulli(), Poisson()], ids=repr)
 def test_units_change_nothing(likelihood):
     (X, y), units = data(likelihood), np.array([1e8, 1e-8])
-    plain = br.GLM(br.Prior(2.0), likelihood, intercept=True).fit(X, y)
-    moved = br.GLM(br.Prior(2 / units), likelihood, intercept=True).fit((X + 1e4) * units, y)
+    plain = laplace(br.Prior(2.0), likelihood, intercept=True).fit(X, y)
+    moved = laplace(br.Prior(2 / units), likelihood, intercept=True).fit((X + 1e4) * units, y)
     assert_allclose(moved.mean[1:] * units, plain.mean[1:], rtol=1e-6)
     assert_allclose(moved.sd[1:] * units, plain.sd[1:], rtol=1e-6)
 
 
 def test_separated_classes_under_a_wide_prior():
-    fit = br.GLM(br.Prior(1e6), Bernoulli()).fit([[-1], [1]], [-1, 1])
+    fit = laplace(br.Prior(1e6), Bernoulli()).fit([[-1], [1]], [-1, 1])
     assert_allclose(fit.mean, optimize.brentq(lambda w: 2e12 * special.expit(-w) - w, 1, 99))
 
 
 def test_the_higher_mode_is_taken_and_a_rival_is_pointed_out():
     model, ones, grid = (
-        br.GLM(br.Prior(1.0), StudentT(3, 0.1)),
+        laplace(br.Prior(1.0), StudentT(3, 0.1)),
         np.ones((3, 1)),
         np.arange(0, 13, 1e-4),
     )
@@ -101,14 +105,14 @@ def test_outliers_of_high_leverage_do_not_capture_the_search(seed):
     level, slope = np.ogrid[-1:1:0.01, -1:3:0.01]
     residuals = y - level[..., None] - slope[..., None] * x
     logs = stats.t.logpdf(residuals, 4, scale=0.5).sum(axis=-1) + stats.norm.logpdf(slope, 0, 10)
-    fit = br.GLM(br.Prior(10.0), StudentT(4, 0.5), intercept=True).fit(x[:, None], y)
+    fit = laplace(br.Prior(10.0), StudentT(4, 0.5), intercept=True).fit(x[:, None], y)
     assert fit.mean[1] == pytest.approx(slope.flat[logs.max(axis=0).argmax()], abs=0.01)
 
 
 @pytest.mark.parametrize("y", [[-8] * 6 + [0] * 3 + [8] * 6, [-5] * 5 + [5] * 5])
 @pytest.mark.parametrize("intercept", [False, True])
 def test_clusters_are_pointed_out(y, intercept):
-    model = br.GLM(br.Prior(10.0), StudentT(1, 0.3), intercept=intercept)
+    model = laplace(br.Prior(10.0), StudentT(1, 0.3), intercept=intercept)
     with pytest.warns(br.BayesRidgeWarning, match="more than one mode"):
         fit = model.fit(np.full((len(y), 1), 1 - intercept), y)
     assert abs(fit.mean[0]) == pytest.approx(max(y), abs=0.05)
@@ -247,7 +251,7 @@ def test_a_users_model_of_another_form_is_refused():
 def test_a_certificate_holds_and_knows_its_rows_in_either_coding(rng):
     X = rng.integers(3, size=(400, 2)) - 1.0
     y, loss = 1 * (X @ [2, -1] + rng.logistic(size=400) > 0), br.losses.ZeroOne()
-    fit = br.GLM(PRIOR, Bernoulli()).fit(X, y)
+    fit = laplace(PRIOR, Bernoulli()).fit(X, y)
     with pytest.warns(br.BayesRidgeWarning, match="repeat another row"):
         found = br.certify(fit, X, y, prior=PRIOR, loss=loss)
     sd = np.sqrt(np.sum(X @ fit.cov * X, axis=1))

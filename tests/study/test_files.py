@@ -50,3 +50,20 @@ def test_a_stored_study_is_extended(folder):
     np.testing.assert_array_equal(extended[..., :-1, :3], stored[..., :-1, :])
     fresh = br.run_study(**study | {"replicates": 7})["per_replicate"]
     np.testing.assert_allclose(extended, fresh, rtol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore:.*There is no certificate", "ignore:.*are flagged")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_glm_keeps_its_meaning(version, tmp_path, recwarn):
+    folder = shutil.copytree(DATA / f"glm_{version}", tmp_path / "out")
+    stored = pd.read_csv(folder / "summary.csv").set_index(["learner", "metric"])["mean"]
+    study = br.read_study(DATA / f"glm_{version}.toml") | {"replicates": 4}
+    br.run_study(**study, out=folder)
+    found = br.run_study(**study, out=folder)["per_replicate"].sel(learner="glm")[0, 0]
+    np.testing.assert_allclose(found[:, :3].mean("replicate"), stored["glm"], rtol=1e-12)
+    said = any("stands for its Laplace approximation" in str(one.message) for one in recwarn)
+    assert said == (version == 1)
+    model = study["learners"]["glm"]
+    meant = {"glm": br.LaplaceApproximation(model) if version == 1 else model}
+    fresh = br.run_study(**study | {"learners": meant})["per_replicate"][0, 0, 0]
+    np.testing.assert_allclose(found[:, 3], fresh[:, 3], rtol=1e-9)

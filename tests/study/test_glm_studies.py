@@ -35,7 +35,7 @@ def test_a_logistic_study_reaches_watanabes_limits():
 @pytest.mark.parametrize("likelihood", [Poisson(), StudentT(4, 0.5)], ids=repr)
 def test_the_true_prior_covers(likelihood):
     truth = br.Truth(br.Prior(0.5), n_features=2, likelihood=likelihood)
-    learners = {"glm": br.GLM(br.Prior(0.5), likelihood)}
+    learners = {"glm": br.LaplaceApproximation(br.GLM(br.Prior(0.5), likelihood))}
     found = values(truth, learners, 200, ["mean_coverage"], replicates=300, test_rows=5)
     assert_within_errors(found[0].T, 0.9)
 
@@ -45,7 +45,7 @@ def test_classifiers_and_glms_are_scored_alike(loss):
     learners = {
         "ours": br.LogisticRegression(1.0),
         "sklearn": linear_model.LogisticRegression(fit_intercept=False, tol=1e-10),
-        "glm": br.GLM(br.Prior(1.0), Bernoulli()),
+        "glm": br.LaplaceApproximation(br.GLM(br.Prior(1.0), Bernoulli())),
     }
     metrics = ["bayes_test", "oracle_test", "kl_risk", "noise"]
     found = values(TRUTH, learners, 60, metrics, replicates=2, loss=loss)[..., 1]
@@ -75,7 +75,7 @@ def test_a_density_is_never_set_beside_a_probability():
 def test_a_glm_learns_two_gaussian_classes():
     truth, learners = (
         br.GaussianClasses([[-1.0], [1.0]]),
-        {"glm": MODEL, "mode": br.LogisticRegression(0.16)},
+        {"glm": br.LaplaceApproximation(MODEL), "mode": br.LogisticRegression(0.16)},
     )
     assert_allclose(*values(truth, learners, 40, ["bayes_test"], replicates=3))
 

@@ -1,5 +1,7 @@
 """Every learner works in a study, and gives the numbers that it gives outside one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -40,6 +42,8 @@ def test_a_learner_scores_as_it_does_by_hand(kind):
     truth, learner = CLASSES if kind in CLASSIFIERS else TRUTH, (REGRESSIONS | CLASSIFIERS)[kind]
     results = br.run_study({"t": truth}, {kind: learner}, [30], ["bayes_test"], replicates=3)
     sample = simulate(truth, 30, 200, 0, range(2, 3), twins=False).replicate(0)
+    if kind == "glm":
+        learner = replace(learner, rng=int(sample.seeds))
     fit, X, y = learner.fit(sample.X, sample.y), sample.X_test, sample.y_test
     errors = fit.classify(X) != y if truth is CLASSES else (fit.predict(X).mean - y) ** 2
     assert_allclose(results["per_replicate"].squeeze()[2], errors.mean())

@@ -1,7 +1,5 @@
 """Studies of real data split them honestly, and say what their errors cover."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,6 @@ from sklearn.preprocessing import StandardScaler
 
 import bayesridge as br
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*The splits overlap")
 X, Y = br.Truth([1.0, -2.0, 0.5], 1.0).simulate(60, rng=0)
 OLS = {"ols": br.Ridge(0.0)}
 
@@ -40,21 +37,19 @@ def test_scaling_is_learnt_on_each_training_part():
     ours = run(br.Resampled(raw, Y, standardize=True), {"m": br.Ridge(5.0, intercept=True)})
     theirs = run(br.Resampled(raw, Y), {"m": make_pipeline(StandardScaler(), Ridge(5.0))})
     np.testing.assert_allclose(ours["per_replicate"], theirs["per_replicate"], rtol=1e-8)
-    with pytest.warns(br.BayesRidgeWarning, match="overlap|no intercept"):
+    with pytest.warns(br.BayesRidgeWarning, match="no intercept"):
         assert "no intercept" in run(br.Resampled(X, Y, standardize=True)).attrs["notes"]
 
 
-def test_the_stated_factor_makes_the_error_cover_the_population():
+def test_the_error_is_that_about_the_population():
     scores = []
     for seed in range(60):
         data = br.Resampled(*br.Truth([1.0], 1.0).simulate(150, rng=seed))
         found = run(data, sizes=[100], replicates=60)
         # Least squares on one Gaussian column has the risk 1 + 1 / (n - 2).
         scores.append((found["mean"].item() - 1 - 1 / 98) / found["se"].item())
-    factor = float(re.search(r"about ([\d.]+) at n = 100", found.attrs["notes"])[1])
     spread = np.sqrt(np.mean(np.square(scores)))
-    assert abs(spread / factor - 1) < 4 / np.sqrt(2 * 60)
-    assert spread > 3
+    assert abs(spread - 1) < 4 / np.sqrt(2 * 60)
 
 
 @pytest.mark.parametrize("labels", [Y > 0, np.sign(Y), pd.Series(np.where(Y > 0, "yes", "no"))])
@@ -89,7 +84,7 @@ def test_a_table_in_a_file(tmp_path, cli):
         "missing = [-200] }\n"
         'learners.m = { kind = "ridge", penalty = 2.0, intercept = true }'
     )
-    assert "The splits overlap" in " ".join(cli("study", "s.toml", "--out", "o").stderr.split())
+    cli("study", "s.toml", "--out", "o")
     data = br.Resampled(np.c_[X[:, 0], kinds == "b"], Y, standardize=True)
     expected = run(data, {"m": br.Ridge(2.0, intercept=True)})["mean"].item()
     assert pd.read_csv("o/summary.csv")["mean"].item() == pytest.approx(expected)

@@ -286,3 +286,13 @@ def test_a_masked_part_is_left_out_and_a_part_of_the_replicates_is_refused(resul
     assert br.minimax(masked, "bayes_risk").equals(br.minimax(part, "bayes_risk"))
     with pytest.raises(br.InputError, match="all the replicates"):
         br.study_table(results.isel(replicate=slice(5)), "bayes_risk")
+
+
+def test_joined_sweeps_with_equal_names_are_all_kept():
+    plain = br.sweep(br.Ridge, penalty=[1, 2])
+    level = br.sweep(lambda penalty: br.Ridge(penalty, intercept=True), penalty=[2, 3])
+    joined = {"first": br.Ridge(9)} | plain | level | level
+    assert list(joined.values()) == [br.Ridge(9), *plain.values(), *2 * list(level.values())]
+    results = br.run_study({"t": br.Truth([1.0], 1.0)}, joined, [5], ["bayes_test"], replicates=2)
+    assert results["penalty"][1:].to_numpy().tolist() == [1, 2, 2, 3, 2, 3]
+    assert results["learner_family"][1::2].to_numpy().tolist() == ["", "sweep 2", "sweep 3"]

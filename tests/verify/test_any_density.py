@@ -263,3 +263,10 @@ def test_the_two_labellings_of_a_mixture_hold_half_each(rng):
     target = br.Target(lambda mu: np.log(terms(mu).sum(axis=1)).sum() - mu @ mu / 50, slope)
     one = rng.normal([y[:40].mean(), y[40:].mean()], [40**-0.5, 70**-0.5], (*SIZE, 2))
     assert "50% of the posterior and 0% of the draws" in br.agreement(one, target).message
+
+
+@pytest.mark.parametrize("sd", [1e4, 1e6])
+def test_a_smooth_cliff_is_an_edge(sd, rng):
+    target = br.GLM(br.Prior(sd), br.likelihoods.Bernoulli()).target([[1]], [1])
+    w = rng.normal(0, sd, 10_000)
+    assert br.agreement(w[w > rng.logistic(size=w.size)][:4000].reshape(4, -1, 1), target)

@@ -38,8 +38,8 @@ def test_the_floor_of_radon_beside_85_counties(reference):
 def test_a_fit_states_its_formula_and_its_prior(rng):
     table = pd.DataFrame(rng.normal(size=(30, 3)), columns=["a", "b c", "y"])
     fit = br.fit_table(table.assign(y=table.y + table.a), "y")
-    assert str(fit).startswith("Model: y ~ a + `b c`\nPrior: weakly informative")
-    assert "Model: y ~ a + `b c`. Prior: weakly informative" in fit._repr_html_()
+    assert str(fit).startswith("Model: y ~ a + `b c`; Gaussian noise.\nPrior: weakly informative")
+    assert "Model: y ~ a + `b c`; Gaussian noise. Prior: weakly informative" in fit._repr_html_()
     named = br.fit_table(table, "y ~ a + `b c`", priors={"a": (1, 0.5)})
     assert "a is N(1, sd 0.5); for any other, weakly" in named.prior
 

@@ -132,8 +132,12 @@ class Fittable(Likelihood):
         """Return log p(y | score)."""
 
     @abstractmethod
-    def slopes(self, score: Array, y: Array) -> tuple[Array, Array]:
-        """Return the derivative of `log_at` by the score, and minus its second derivative."""
+    def slope(self, score: Array, y: Array) -> Array:
+        """Return the derivative of `log_at` by the score."""
+
+    @abstractmethod
+    def curvature(self, score: Array, y: Array) -> Array:
+        """Return minus the second derivative of `log_at`."""
 
     @abstractmethod
     def likely_score(self, y: Array) -> Array:

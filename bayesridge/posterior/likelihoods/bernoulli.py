@@ -60,10 +60,15 @@ class Bernoulli(Discrete):
         return np.stack([np.zeros(score.shape), np.ones(score.shape)])
 
     def log_at(self, score: Array, y: Array) -> Array:
-        return np.asarray(log_expit(_sign(y) * score))
+        # SciPy's log_expit is several times slower.
+        margin = _sign(y) * score
+        return np.asarray(np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin))))
 
-    def slopes(self, score: Array, y: Array) -> tuple[Array, Array]:
-        return _sign(y) * expit(-_sign(y) * score), expit(score) * expit(-score)
+    def slope(self, score: Array, y: Array) -> Array:
+        return np.asarray(_sign(y) * expit(-_sign(y) * score))
+
+    def curvature(self, score: Array, y: Array) -> Array:
+        return np.asarray(expit(score) * expit(-score))
 
     def likely_score(self, y: Array) -> Array:
         return _sign(y)

@@ -63,8 +63,11 @@ class Poisson(Discrete):
     def log_at(self, score: Array, y: Array) -> Array:
         return np.asarray(y * score - self.response(score) - gammaln(y + 1))
 
-    def slopes(self, score: Array, y: Array) -> tuple[Array, Array]:
-        return y - (rate := self.response(score)), rate
+    def slope(self, score: Array, y: Array) -> Array:
+        return np.asarray(y - self.response(score))
+
+    def curvature(self, score: Array, y: Array) -> Array:
+        return self.response(score)
 
     def likely_score(self, y: Array) -> Array:
         return np.asarray(np.log(y + 0.5))

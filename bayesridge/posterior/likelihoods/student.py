@@ -89,10 +89,15 @@ class StudentT(Fittable):
     def _log(self, score: Array, y: Array, scale: Array) -> Array:
         return student_log_density(y - score, self.dof, scale**2)
 
-    def slopes(self, score: Array, y: Array) -> tuple[Array, Array]:
+    def slope(self, score: Array, y: Array) -> Array:
         residual, spread = y - score, self.dof * self._scale() ** 2
-        weight = (self.dof + 1) / (spread + residual**2)
-        return weight * residual, weight * (spread - residual**2) / (spread + residual**2)
+        return np.asarray((self.dof + 1) * residual / (spread + residual**2))
+
+    def curvature(self, score: Array, y: Array) -> Array:
+        square, spread = np.square(y - score), self.dof * self._scale() ** 2
+        return np.asarray(
+            (self.dof + 1) / (spread + square) * (spread - square) / (spread + square)
+        )
 
     def likely_score(self, y: Array) -> Array:
         return y

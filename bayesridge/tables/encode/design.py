@@ -59,9 +59,7 @@ def make_design(
         raise InputError(
             f"The target {column.name!r} must be numeric, but holds values such as "
             f"{[str(cell)[:40] for cell in column.dropna().unique()[:5]]}. Choose another "
-            "target (--target), or write it as numbers."
-            + " For two classes, see compare --likelihood bernoulli."
-            * (column.nunique() == 2)
+            "target (--target), or write it as numbers. Two classes need the likelihood bernoulli."
         )
     y = pd.Series(roles.as_numbers(column), index=table.index, name=column.name, copy=True)
     if not roles.is_numeric(column):

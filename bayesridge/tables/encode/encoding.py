@@ -72,6 +72,8 @@ class Encoding:
     unseen_as_baseline : bool
         Whether an unseen category counts as the baseline. That is a certified predictor's rule,
         which its bound covers.
+    event : str, optional
+        For a target of two classes, a sentence on which one a probability is of.
     """
 
     target: str
@@ -81,6 +83,7 @@ class Encoding:
     ranges: Sequence[Sequence[float]] | None = None
     formula: Formula | None = None
     unseen_as_baseline: bool = False
+    event: str | None = None
 
     @classmethod
     def learn(
@@ -140,6 +143,11 @@ class Encoding:
             for feature in ([name] if levels is None else [f"{name}={v}" for v in levels[1:]])
         ]
         return tuple(distinct_names(wanted, taken=["intercept"]))
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether the last feature is an offset, which has no coefficient."""
+        return self.formula is not None and self.formula.has_offset
 
     @property
     def as_formula(self) -> str:
@@ -235,7 +243,7 @@ class Encoding:
             "left_out": dict(self.left_out),
         }
         stored |= {"convention": asdict(self.convention), "ranges": self.ranges}
-        return stored | {"formula": self.formula and asdict(self.formula)}
+        return stored | {"formula": self.formula and asdict(self.formula), "event": self.event}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -246,7 +254,13 @@ class Encoding:
             formula = formula and Formula(**formula)
             convention = Convention.from_dict(stored.get("convention", {}))
             return cls(
-                stored["target"], columns, dict(stored["left_out"]), convention, ranges, formula
+                target=stored["target"],
+                columns=columns,
+                left_out=dict(stored["left_out"]),
+                convention=convention,
+                ranges=ranges,
+                formula=formula,
+                event=stored.get("event"),
             )
         except InputError:
             raise

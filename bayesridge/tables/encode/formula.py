@@ -14,7 +14,7 @@ from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, warn
 from bayesridge.tables.encode.categories import label
 from bayesridge.tables.encode.formula_factors import Factors
-from bayesridge.tables.encode.formula_syntax import Parsed, Side, parse
+from bayesridge.tables.encode.formula_syntax import Parsed, Side, is_offset, parse
 from bayesridge.tables.parse.cells import check_design_size
 
 # While formulaic names the features, a factor is its position between two private characters.
@@ -33,7 +33,7 @@ class Formula:
     numbered : list of str
         The columns of numbers that ``C`` makes categories of.
     features : list of str
-        The names of the features, without the intercept.
+        The names of the features, without the intercept. The last may be the offset.
     state : dict
         The centres, knots and the like that transforms took from the training rows.
     """
@@ -57,7 +57,7 @@ class Formula:
         parsed = parse(text)
         factors = _factors(parsed, columns, numbered, clean, state=None)
         matrix, intercept = _matrix(parsed, parsed.right, factors, clean.index)
-        if not (intercept or len(matrix.columns)):
+        if not intercept and len(matrix.columns) <= any(map(_is_offset, parsed.right.terms)):
             raise InputError(f"The formula {text!r} has no term to predict from. Add a column.")
         _warn_of_empty_cells(parsed, factors)
         formula = cls(
@@ -75,6 +75,11 @@ class Formula:
         """Whether the left side is anything but a column."""
         (term,) = parse(self.text).left.terms
         return [factor.eval_method.value for factor in term.factors] != ["lookup"]
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether the last feature is an offset, which has no coefficient."""
+        return any(map(_is_offset, parse(self.text).right.terms))
 
     @property
     def remembers_rows(self) -> bool:
@@ -127,10 +132,12 @@ def _matrix(
     from formulaic import ModelSpec, SimpleFormula
     from formulaic.parser.types import Factor, Term
 
-    every = dict.fromkeys(factor for term in side.terms for factor in term.factors)
+    offsets = [term.factors[0] for term in side.terms if _is_offset(term) and side is parsed.right]
+    others = [term for term in side.terms if not (offsets and _is_offset(term))]
+    every = dict.fromkeys(factor for term in others for factor in term.factors)
     read = [factor for factor in every if factor.eval_method.value != "literal"]
     marked = {own: Factor(_MARK.format(j), eval_method="lookup") for j, own in enumerate(read)}
-    terms = [Term([marked.get(own, own) for own in term.factors]) for term in side.terms]
+    terms = [Term([marked.get(own, own) for own in term.factors]) for term in others]
     spec = ModelSpec(formula=SimpleFormula(terms, _ordering="none"), na_action="ignore")
     try:
         with np.errstate(all="ignore"):
@@ -139,6 +146,7 @@ def _matrix(
             count = sum(prod(widths.get(own.expr, 1) for own in term.factors) for term in terms)
             check_design_size(len(index), count)
             matrix = pd.DataFrame(spec.get_model_matrix(pd.DataFrame(index=index), context=values))
+            offset = sum(map(factors.offset, offsets))
     except InputError:
         raise
     except Exception as error:  # a transform may raise anything
@@ -151,7 +159,14 @@ def _matrix(
         return re.sub(_MARK.format(r"(\d+)"), lambda it: parsed.written(read[int(it[1])]), feature)
 
     features = matrix.drop(columns="Intercept", errors="ignore")
-    return features.set_axis(list(map(written, features.columns)), axis=1), "Intercept" in matrix
+    features = features.set_axis(list(map(written, features.columns)), axis=1)
+    if offsets:
+        features[" + ".join(map(parsed.written, offsets))] = offset
+    return features, "Intercept" in matrix
+
+
+def _is_offset(term: Any) -> bool:
+    return len(term.factors) == 1 and is_offset(term.factors[0])
 
 
 def _width(values: Any) -> int:

@@ -19,7 +19,7 @@ from bayesridge.tables.encode.formula_terms import (
     check_nothing_vanishes,
     too_many_terms,
 )
-from bayesridge.tables.encode.targets import with_two_classes
+from bayesridge.tables.encode.targets import is_two_classes, with_two_classes
 from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column, fold
 
@@ -28,19 +28,25 @@ _MOST_LEVELS = 2000
 
 
 def design_of(
-    table: Table, target: str, drop: Iterable[str], missing_category: bool, classes: bool = False
+    table: Table,
+    target: str,
+    drop: Iterable[str],
+    missing_category: bool,
+    classes: bool | None = False,
 ) -> TableDesign:
     """Return the design for a column to predict from all the others, or for a formula.
 
-    With ``classes``, a target column of any two values becomes 0 and 1.
+    With ``classes``, a target column of any two values becomes 0 and 1. If it is None, only one
+    that looks like two classes does.
     """
     frame, convention = open_table(table)
     is_formula = "~" in str(target) and fold(target) not in map(fold, frame.columns)
     column = _plain_target(parse(target)) if is_formula else target
-    notices = []
+    if classes is None and column is not None:
+        classes = is_two_classes(frame[find_column(frame, column)])
+    event = None
     if classes and column is not None:
-        frame, positive = with_two_classes(frame, column)
-        notices.append(positive)
+        frame, event = with_two_classes(frame, column)
     if not is_formula:
         frame = convention.attach(frame)
         design = make_design(frame, target, drop, missing_category=missing_category)
@@ -48,7 +54,10 @@ def design_of(
         raise InputError("A formula names its own columns. Leave out drop (--drop).")
     else:
         design = _of_formula(frame, convention, target, missing_category)
-    return replace(design, notices=notices + design.notices)
+    if event is None:
+        return design
+    encoding = replace(design.encoding, event=event)
+    return replace(design, encoding=encoding, notices=[event, *design.notices])
 
 
 def _plain_target(parsed: Parsed) -> str | None:
@@ -96,7 +105,8 @@ def _of_formula(
     for name, column in [(label, y), *X.items()]:
         _check_defined(name, column)
 
-    if constant := [name for name, column in X.items() if roles.is_constant(column)]:
+    slopes = X.iloc[:, :-1] if formula.has_offset else X
+    if constant := [name for name, column in slopes.items() if roles.is_constant(column)]:
         warn(
             f"These terms are the same in every row, so the data say nothing about them: "
             f"{', '.join(constant[:8])}. Look for a misspelled category or an empty combination."

@@ -32,6 +32,7 @@ _OPERATORS: dict[type, Any] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+OFFSET_ALONE = "An offset must be a term of its own on the right, as in y ~ x + offset(log(days))."
 _LEARNING = ("center", "scale", "standardize", "poly", "bs", "cr")
 # The settings that decide the size of a basis, by position, and the most that each may be.
 _SIZES = {"poly": {"degree": 1}, "bs": {"df": 1, "degree": 3}, "cr": {"df": 1}}
@@ -62,6 +63,16 @@ class Factors:
         expression = ast.parse(factor.expr, mode="eval").body
         self._refuse_if(not names_in(expression), expression, "It reads no column. Leave it out.")
         return self._value(expression)
+
+    def offset(self, factor: Any) -> Any:
+        """Return the numbers inside a call of ``offset``."""
+        call: Any = ast.parse(factor.expr, mode="eval").body
+        several = len(call.args) != 1 or bool(call.keywords) or not names_in(call)
+        self._refuse_if(several, call, "It takes one column, or a function of columns.")
+        values = self._value(call.args[0])
+        is_numbers = np.ndim(values) == 1 and values.dtype != "category"
+        self._refuse_if(not is_numbers, call, "An offset is one column of numbers.")
+        return np.asarray(values, dtype=float)
 
     def _name(self, alias: str) -> str:
         return self._parsed.aliases.get(alias, alias)
@@ -105,6 +116,8 @@ class Factors:
         name = ast.unparse(node.func).removeprefix("np.")
         if name == "Q":
             return self._columns[self._name(*names_in(node))]
+        if name == "offset":
+            raise InputError(OFFSET_ALONE)
         arguments = list(map(self._value, node.args))
         settings = {str(keyword.arg): self._value(keyword.value) for keyword in node.keywords}
         if name in MATHS:

@@ -19,6 +19,7 @@ _OF_FORMULAIC = ("C", "I", "Q", "poly", "bs", "cr", "center", "scale", "standard
 _FUNCTIONS = {
     *MATHS,
     *_OF_FORMULAIC,
+    "offset",
     *(f"np.{k}" for k in MATHS),
     *(f"contr.{k}" for k in _CODINGS),
 }
@@ -78,6 +79,14 @@ def parse(text: str) -> Parsed:
         )
     left, right = (Side(side, _variables(side, aliases)) for side in sides)
     return Parsed(left, right, aliased, aliases)
+
+
+def is_offset(factor: Any) -> bool:
+    """Return whether a factor is a call of ``offset``."""
+    if factor.eval_method.value != "python":
+        return False
+    call = ast.parse(factor.expr, mode="eval").body
+    return isinstance(call, ast.Call) and ast.unparse(call.func) == "offset"
 
 
 def identifier(name: str) -> str:

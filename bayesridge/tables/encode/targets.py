@@ -87,6 +87,13 @@ def read_target(column: pd.Series, deciding: Array, task: str | None) -> Target:
     return found
 
 
+def is_two_classes(column: pd.Series) -> bool:
+    """Return whether a target holds two words, or 0 and 1, or -1 and +1."""
+    if not roles.holds_numbers(column):
+        return len(categories.find_levels(column.astype(object))) == 2
+    return set(pd.Series(roles.as_numbers(column)).dropna().unique()) in ({0, 1}, {-1, 1})
+
+
 def with_two_classes(table: pd.DataFrame, target: str) -> tuple[pd.DataFrame, str]:
     """Return the table with its target as 0 and 1, and a sentence on which class is 1."""
     name = find_column(table, target)

@@ -1,7 +1,8 @@
 """Which coordinates the gradient can be believed for.
 
 Stein's identity fails at a jump, at a hard edge and for a wrong gradient. Each of those makes the
-density's rise along a segment differ from the integral of its gradient.
+density's rise along a segment differ from the integral of its gradient. So does a smooth
+cliff that is too narrow for the draws to land on.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ _LONG, _SHORT = 0.5, 1e-3
 _SLOPE_ERROR = 0.02
 # The least jump, in nats. A finer staircase fails the check of the gradient.
 _JUMP = 1e-3
+# A cliff bends the log density by this many nats within the spacing of this many draws.
+_CLIFF, _SPACINGS = 0.1, 8
 _HALVINGS, _FEWEST_FOLLOWED = 30, 8
 # An edge that this many times sqrt(N) segments never cross is too remote to bias N draws.
 _SEGMENTS = 60
@@ -74,7 +77,7 @@ def _is_smooth(space: Space, draws: Evaluated, moving: Array, rng: np.random.Gen
         return False
     rest = blocks(int(_SEGMENTS * size**0.5), len(space.names))
     counts = [_FIRST_BATCH, *(block.stop - block.start for block in rest)]
-    return not any(_has_jump(space, *segments(count, _LONG), moving) for count in counts)
+    return not any(_has_jump(space, draws, *segments(count, _LONG), moving) for count in counts)
 
 
 def _misfit(start: Evaluated, end: Evaluated, moving: Array) -> Array:
@@ -86,11 +89,17 @@ def _misfit(start: Evaluated, end: Evaluated, moving: Array) -> Array:
     return np.where(np.isnan(misfit), np.inf, misfit)
 
 
-def _has_jump(space: Space, start: Evaluated, end: Evaluated, moving: Array) -> bool:
+def _has_jump(
+    space: Space, draws: Evaluated, start: Evaluated, end: Evaluated, moving: Array
+) -> bool:
     """Halve the worst segments again and again. A smooth misfit shrinks, and a jump does not."""
     misfit = _misfit(start, end, moving)
-    for _ in range(_HALVINGS):
+    for halvings in range(_HALVINGS):
         if np.isinf(misfit).any():
+            return True
+        unresolved = _LONG / 2**halvings < _SPACINGS / len(draws.points)
+        has_mass = np.maximum(start.values, end.values) >= draws.values.min()
+        if unresolved and np.any(has_mass & (misfit > _CLIFF)):
             return True
         if misfit.max() < _JUMP:
             return False
