@@ -16,7 +16,7 @@ from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.baseline import clipped_share, constant_losses
 from bayesridge.bounds.bound import Bound, check_bounded, gaussian_of, with_least_kl
 from bayesridge.bounds.independence import check_unseen, shared_rows, warn_of_dependence
-from bayesridge.errors import InputError, warn
+from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.kernels import Kernel
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior, divergence
@@ -173,9 +173,9 @@ def certify(
             check_unseen("The prior", one, rows, remedy)
         formula = getattr(getattr(posterior, "encoding", None), "formula", None)
         if formula is not None and formula.remembers_rows and shared_rows(posterior, rows):
-            warn(
-                "The formula was fitted on these rows. Any centre, scale, basis or knots that it "
-                "took from them void the bound. State them all, as in I((x - 50) / 10)."
+            raise InputError(
+                "The formula was fitted on these rows, and a centre, scale, basis or knots from "
+                "them void the bound. State the numbers, as in I((x - 50) / 10)."
             )
         certificate = certify_trusting(posterior, rows, priors, *settings)
     warn_of_dependence(rows)

@@ -89,7 +89,13 @@ class MixturePosterior(ExactPosterior):
         return GaussianPosterior(self.mean, self.cov, noise_sd=self.noise_sd, about=about, **known)
 
     def _predict(self, X: Array) -> Predictive:
-        return ComponentsPredictive(self._rows.columns.design(X).copy(), self._parts)
+        return ComponentsPredictive(self._rows.columns.design(X).copy(), self._parts, self._refit)
+
+    def _refit(self, part: Components, design: Array, y: float) -> float:
+        """Return a new row's log density, as the rise in the log evidence."""
+        X = design[None, self._rows.columns.intercept :]
+        joined = self.model._solve(part.form.rows.extend(X, [y], None))
+        return float(joined.log_evidence - part.log_evidence)
 
     def _combined(self, weights: Array) -> Predictive:
         return ComponentsPredictive(weights, self._parts)

@@ -169,5 +169,5 @@ class Log(Loss):
         return super().gibbs(y, predictive) if exact is None else (-exact, None)
 
     def averaged(self, y: Array, predictive: Predictive) -> tuple[Array, Array | None]:
-        log_density, shares = log_prob_and_shares(predictive, y)
+        log_density, shares = log_prob_and_shares(predictive, y, observed=True)
         return -log_density, None if shares is None else -shares

@@ -155,6 +155,8 @@ class ComponentsPredictive(Predictive):
 
     design: Array
     parts: Array
+    #: It gives the log density of a replicate's new row, by fitting that row too.
+    refit: Callable[[Components, Array, float], float] | None = None
 
     def _each(self, function: Callable[[Components, Array], Array]) -> Array:
         """Return a function of each replicate's components and rows, stacked."""
@@ -201,18 +203,35 @@ class ComponentsPredictive(Predictive):
         return ((block, self.rows(block)) for block in blocks)
 
     def _log_prob(self, y: Array) -> Array:
+        log_density, far = self._on_the_grid(y)
+        if far.any():
+            warn(
+                "Some targets lie farther out than the grid over the scales reaches, so "
+                "their log density is too low. Check them, or use a Student-t likelihood."
+            )
+        return log_density
+
+    def _observed_log_prob(self, y: Array) -> Array:
+        if self.refit is None:
+            return self._log_prob(y)
+        log_density, far = self._on_the_grid(y)
+        parts = np.broadcast_to(self.parts, far.shape[:-1])
+        design = np.broadcast_to(self.design, far.shape + self.design.shape[-1:])
+        targets = np.broadcast_to(y, far.shape)
+        for row in zip(*np.nonzero(far), strict=True):
+            log_density[row] = self.refit(parts[row[:-1]], design[row], targets[row])
+        return log_density
+
+    def _on_the_grid(self, y: Array) -> tuple[Array, Array]:
+        """Return the mixture's log density, and whether the grid's edge carries much of it."""
         edge = self._each(lambda part, _: self._padded(part.outskirts(1e-22)[None], 0.0))
-        parts = []
+        log_densities, far = [], []
         for block, own in self.blocks(y.shape[:-1]):
             mixture = own.mixture
             log_density, relative = mixture.log_average(mixture.log_densities(y[..., block]))
-            if edge.any() and np.any(mixture.average(relative * edge) > 0.01):
-                warn(
-                    "Some targets lie farther out than the grid over the scales reaches, so "
-                    "their log density is too low. Check them, or use a Student-t likelihood."
-                )
-            parts.append(log_density)
-        return np.concatenate(parts, axis=-1)
+            log_densities.append(log_density)
+            far.append(mixture.average(relative * edge) > 0.01)
+        return np.concatenate(log_densities, axis=-1), np.concatenate(far, axis=-1)
 
     def _quantile(self, probability: float, noise: bool) -> Array:
         if noise:

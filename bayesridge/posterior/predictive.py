@@ -102,6 +102,10 @@ class Predictive(ABC):
         blocks = ((part.mixture, y[..., block]) for block, part in self.blocks(y.shape[:-1]))
         return np.concatenate([m.log_average(m.log_densities(y))[0] for m, y in blocks], axis=-1)
 
+    def _observed_log_prob(self, y: Array) -> Array:
+        """Return `_log_prob` for real targets, each of which is worth more work than a node."""
+        return self._log_prob(y)
+
     def _cdf(self, y: Array) -> Array:
         blocks = ((part.mixture, y[..., block, None]) for block, part in self.blocks(y.shape[:-1]))
         return np.concatenate([m.average(m.likelihood.cdf(y, m)) for m, y in blocks], axis=-1)
@@ -175,7 +179,7 @@ class Predictive(ABC):
             The log densities, or log probabilities. Gaussian ones need a noise level.
         """
         values = values_for_rows(y, self.mean.shape, self._index)
-        return self._log_prob(self.likelihood.coded(values))
+        return self._observed_log_prob(self.likelihood.coded(values))
 
     def cdf(self, y: ArrayLike) -> Array:
         """Return the chance that a new observation is at most y, at each row.
@@ -281,11 +285,13 @@ def mean_log_prob(predictive: Predictive, y: Array) -> Array | None:
     return predictive._mean_log_prob(y)
 
 
-def log_prob_and_shares(predictive: Predictive, y: Array) -> tuple[Array, Array | None]:
+def log_prob_and_shares(
+    predictive: Predictive, y: Array, observed: bool = False
+) -> tuple[Array, Array | None]:
     """Return the log density of y and, for draws, each one's density relative to the mixture's."""
     if predictive.sampled:
         return predictive.mixture.log_average(predictive.mixture.log_densities(y))
-    return predictive._log_prob(y), None
+    return predictive._observed_log_prob(y) if observed else predictive._log_prob(y), None
 
 
 class GaussianPredictive(Predictive):

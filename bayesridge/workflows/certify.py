@@ -1,6 +1,6 @@
 """A certificate for a table, by a recipe that is fixed in advance and strictly valid.
 
-A part of the rows, chosen by the seed alone, decides everything that a certificate may not learn
+A part of the rows, chosen at random, decides everything that a certificate may not learn
 from its own rows: the task, the columns and categories, the scaling, the predictor, the priors and
 the clipping level. The other rows give the losses and n.
 """
@@ -31,6 +31,7 @@ from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column
 from bayesridge.workflows.certify_groups import group_column, unit_codes, with_named_index
 from bayesridge.workflows.certify_recipe import learn_recipe, losses_of, predictor_of
+from bayesridge.workflows.certify_split import shuffled
 from bayesridge.workflows.table_certificate import TableCertificate
 
 _FEWEST_UNITS = 10
@@ -107,15 +108,17 @@ def certify_table(
         raise InputError(
             f"A certificate needs at least {_FEWEST_UNITS} {what}, but the table has {count}.{fix}"
         )
+    dropped_columns = [drop] if isinstance(drop, str) else list(drop)
+    if group in table:
+        dropped_columns.append(str(group))
     generator = checks.generator(rng)
-    place = np.where(units < 0, count, np.argsort(generator.permutation(count))[units])
+    unused = {find_column(table, name) for name in dropped_columns}
+    order = shuffled(count, table.drop(columns=list(unused)), target, generator)
+    place = np.where(units < 0, count, np.argsort(order)[units])
     # The third decides by itself, since the rest of the half may be bet on.
     third = place < max(count // 3, 5)
     bets = method is not None and is_regression(table[target][third], task)
     first = third if bets else place < count // 2
-    dropped_columns = [drop] if isinstance(drop, str) else list(drop)
-    if group in table:
-        dropped_columns.append(str(group))
     encoding = Encoding.learn(table[first], target, dropped_columns, missing_category)
     encoding = replace(encoding, convention=convention, unseen_as_baseline=True)
     encoded, outcome = encoding.apply(table), read_target(table[encoding.target], first, task)

@@ -1,6 +1,7 @@
 """The model that the commands use for a table."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import compress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -18,6 +19,7 @@ from bayesridge.learners.empirical_bayes import EmpiricalBayes, standardizing_pr
 from bayesridge.learners.glm import GLM
 from bayesridge.learners.hierarchical import HierarchicalModel
 from bayesridge.learners.known_noise import KnownNoiseModel
+from bayesridge.learners.prior_scale import scale_path
 from bayesridge.learners.unknown_noise import UnknownNoiseModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
@@ -29,6 +31,11 @@ _GLM_PRIOR_SD = 2.5
 _LIKELIHOODS = {"gaussian": None, "bernoulli": Bernoulli(), "poisson": Poisson()}
 # A weak prior lets the part of a column that is its own move the target by this many of its sds.
 _WEAK = 10.0
+_SCALES = np.geomspace(0.01, 1e4, 121)
+_SHRUNK = (
+    "one scale for all the slopes, fitted to the rows. That is good for prediction, but it "
+    "shrinks a large effect among small ones, whose interval may then miss it"
+)
 
 #: The mean and the sd of some coefficients by name, in the data's units, or a kind of prior.
 Priors: TypeAlias = Mapping[str, tuple[float, float]] | Literal["flat", "shrink"] | None
@@ -93,7 +100,7 @@ def table_model(
         overlap = overlap_of(Rows.of(design.X, design.y, intercept=intercept))
         caveat = _undetermined(design, overlap, named=priors or ())
         if overlap.interpolates and not priors:
-            return _shrunk(intercept, plain)._replace(caveat=caveat)
+            return _for_many_columns(design, intercept, plain)._replace(caveat=caveat)
         # With no intercept, the other coefficients must reach the target's level too.
         reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
         prior = _prior(design, _WEAK * reach, priors, plain, inflation=overlap.inflation)
@@ -121,11 +128,23 @@ def _flat(intercept: bool) -> Choice:
 
 
 def _shrunk(intercept: bool, plain: bool) -> Choice:
-    words = (
-        "one scale for all the slopes, fitted to the rows. That is good for prediction, but it "
-        "shrinks a large effect among small ones, whose interval may then miss it"
-    )
-    return Choice(EmpiricalBayes(standardize=not plain, intercept=intercept), words)
+    return Choice(EmpiricalBayes(standardize=not plain, intercept=intercept), _SHRUNK)
+
+
+def _for_many_columns(design: TableDesign, intercept: bool, plain: bool) -> Choice:
+    """Return the slopes' most probable scale, under a uniform prior on the variance they explain.
+
+    With so few rows the evidence alone often leaves no signal or no noise, and so no intervals.
+    """
+    rows = Rows.of(design.X, design.y, intercept=intercept)
+    unit_prior = Prior() if plain else standardizing_prior(rows)
+    # Under this penalty the prior expects as much signal as noise.
+    even = float(np.sum(np.square(unit_prior.sd / standardizing_prior(rows).sd)))
+    model = UnknownNoiseModel(even, unit_prior=unit_prior, intercept=intercept)
+    evidence = scale_path(model.fit(design.X, design.y), _SCALES).log_evidence
+    explained = _SCALES**2 / (1 + _SCALES**2)
+    best = np.nanargmax(evidence + np.log(explained * (1 - explained)))
+    return Choice(replace(model, penalty=even / _SCALES[best] ** 2), _SHRUNK)
 
 
 def _undetermined(design: TableDesign, overlap: Overlap, named: Collection[str]) -> str:

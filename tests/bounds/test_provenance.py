@@ -123,7 +123,7 @@ def test_a_formula_that_scales_by_the_certified_rows_draws_a_warning(rng):
         return br.certify(fit.posterior, X, table.y[rows], prior=br.Prior(), loss=LOSS)
 
     table = pd.DataFrame(rng.normal(size=(120, 2)), columns=["x", "y"]).assign(k=["a", "b"] * 60)
-    with pytest.warns(br.BayesRidgeWarning, match="formula was fitted on these rows"):
+    with pytest.raises(br.InputError, match="formula was fitted on these rows"):
         certified("y ~ 0 + scale(x)", slice(60))
     assert certified("y ~ 0 + scale(x)", slice(60, None)).n == 60
     assert certified("y ~ 0 + I(x / 2) + C(k)", slice(60)).n == 60

@@ -5,6 +5,7 @@ from scipy import stats
 
 import bayesridge as br
 from bayesridge.workflows import certify as recipe
+from bayesridge.workflows.certify_split import shuffled
 
 COEF = np.array([0.8, 0.4])
 
@@ -83,3 +84,16 @@ def test_breast_cancer(reference):
     table = br.read_table(reference / "classification/wdbc.csv.gz")
     bounds = [br.certify_table(table, "label", rng=seed).certificate.bound for seed in range(30)]
     assert np.median(bounds) <= 0.08
+
+
+def test_sorted_tables_are_not_all_split_alike(rng):
+    def share_of_ones_learnt(table):
+        split = shuffled(100, table, "y", np.random.default_rng(0))
+        return table.y.to_numpy()[split[:50]].mean()
+
+    y = 1 * (np.arange(100) >= 50)
+    tables = [pd.DataFrame({"x": rng.normal(size=100), "y": y}) for _ in range(200)]
+    shares = list(map(share_of_ones_learnt, tables))
+    sd = stats.hypergeom(100, 50, 50).std() / 50
+    assert abs(np.mean(shares) - 0.5) < 4 * sd / 200**0.5
+    assert abs(np.std(shares) / sd - 1) < 4 / 400**0.5

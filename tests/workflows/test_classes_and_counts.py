@@ -134,6 +134,7 @@ def test_what_cannot_be_meant_is_refused(formula, likelihood, words):
         br.fit_table(visits(40), formula, likelihood=likelihood)
 
 
+@pytest.mark.filterwarnings("ignore:The model does not fit")
 def test_offsets_add_up_and_may_stand_alone():
     table = visits(60).assign(two=2.0)
     fit = br.fit_table(table, "count ~ offset(log(days)) + offset(log(two))", likelihood="poisson")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy import special, stats
 
 import bayesridge as br
 
@@ -44,14 +45,23 @@ def test_a_fit_states_its_formula_and_its_prior(rng):
     assert "a is N(1, sd 0.5); for any other, weakly" in named.prior
 
 
-@pytest.mark.filterwarnings("ignore:The evidence is greatest")
 def test_more_columns_than_rows_are_shrunk_and_that_is_said_first(rng):
     X = rng.normal(size=(40, 1)) + 0.1 * rng.normal(size=(40, 60))
     table = pd.DataFrame(X).add_prefix("x").assign(y=X.mean(axis=1) + rng.normal(0, 0.3, 40))
     fit = br.fit_table(table, "y")
     assert str(fit).startswith("The 40 rows cannot determine 60 slopes")
-    expected = br.EmpiricalBayes(standardize=True, intercept=True).fit(X, table.y)
-    assert_allclose(fit.posterior.mean, expected.mean)
+    contrasts = np.linalg.svd(np.ones((40, 1)))[0][:, 1:].T
+    Z, y = contrasts @ stats.zscore(X), contrasts @ table.y
+
+    def log_posterior(penalty):
+        cov, share = np.eye(39) + Z @ Z.T / penalty, 60 / (60 + penalty)
+        evidence = -np.linalg.slogdet(cov)[1] / 2 - 39 / 2 * np.log(y @ np.linalg.solve(cov, y))
+        return evidence + np.log(share * (1 - share))
+
+    penalty = fit.posterior.model.penalty
+    assert log_posterior(penalty) > max(map(log_posterior, [penalty / 1.3, penalty * 1.3]))
+    expected = np.linalg.solve(Z.T @ Z + penalty * np.eye(60), Z.T @ y) / X.std(axis=0)
+    assert_allclose(fit.posterior.mean[1:], expected)
 
 
 def test_columns_that_repeat_each_other_are_named_first(rng):
@@ -93,3 +103,37 @@ def test_fits_that_dropped_different_rows_are_not_paired(rng):
     table.loc[[4, 5], "y"] = 1.0
     with pytest.raises(br.InputError, match="different rows"):
         br.compare_models({name: br.fit_table(table, f"y ~ {name}") for name in "ab"})
+
+
+@pytest.mark.parametrize(("direction", "end"), [(0, "smallest"), (-2, "largest")])
+def test_a_wide_table_keeps_some_signal_and_some_noise(direction, end, rng):
+    X = stats.zscore(rng.normal(size=(20, 60)))
+    # Targets along the strongest direction look like pure signal, and along the weakest like noise.
+    y = np.linalg.svd(X)[0][:, direction]
+    with pytest.warns(br.BayesRidgeWarning, match=f"greatest at the {end} penalty"):
+        br.EmpiricalBayes(intercept=True).fit(X, y)
+    fit = br.fit_table(pd.DataFrame(X).add_prefix("x").assign(y=y), "y")
+    assert 1 < fit.posterior.model.penalty < 1000
+
+
+def test_a_far_target_gets_its_exact_density(rng):
+    table = pd.DataFrame(rng.normal(size=(30, 2)), columns=["x", "y"])
+    fit = br.fit_table(table, "y").posterior
+    X, y, model = np.c_[np.ones(30), table.x], table.y.to_numpy(), fit.model
+    sds = np.geomspace(0.1, 1e4, 3000)
+
+    def log_evidence(X, y):
+        logs = []
+        for sd in sds:
+            precision = X.T @ X / sd**2 + np.diag([0, model.prior.sd**-2])
+            pull = X.T @ y / sd**2
+            misfit = y @ y / sd**2 - pull @ np.linalg.solve(precision, pull)
+            volume = len(y) * np.log(2 * np.pi * sd**2) + np.linalg.slogdet(precision)[1]
+            logs.append(-(misfit + volume) / 2)
+        return special.logsumexp(logs + stats.norm.logpdf(np.log(sds / y_sd), 0, 3))
+
+    y_sd = y.std()
+    expected = log_evidence(np.r_[X, [[1, 0.5]]], np.r_[y, 1000]) - log_evidence(X, y)
+    found = br.bayes_error(fit, [[0.5], [0.5]], [1000, 0], loss=br.losses.Log())
+    assert found.per_row[0] == pytest.approx(-expected)
+    assert fit.predict([[0.5]]).log_prob([1000]) == pytest.approx(expected)
