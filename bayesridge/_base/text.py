@@ -24,6 +24,13 @@ def show(value: Any, digits: int = 4) -> str:
     return f"{array.mean():.{digits}g} (mean over replicates {array.shape})"
 
 
+def show_beside(value: float, sd: float) -> str:
+    """Return `show`, with enough digits to see a tenth of ``sd``."""
+    if not 0 < sd < abs(value) < np.inf:
+        return show(value)
+    return show(value, int(np.clip(np.log10(abs(value) / sd) + 3, 4, 15)))
+
+
 def show_upper(value: Any, digits: int = 4) -> str:
     """Return `show` rounded up, since a bound must stay true when it is printed."""
     if np.ndim(value):

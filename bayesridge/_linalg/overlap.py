@@ -23,12 +23,16 @@ class Overlap(NamedTuple):
     undetermined : (d,) bool
         The columns that enter an exact repeat.
     interpolates : bool
-        Whether the columns can fit any targets, which leaves nothing to show the noise.
+        Whether there are no more rows than coefficients.
+    own_parts : (d, d)
+        The centred design times this has the parts of the columns that the others do not predict,
+        each up to a factor.
     """
 
     inflation: Array
     undetermined: Array
     interpolates: bool
+    own_parts: Array
 
 
 def overlap_of(rows: Rows) -> Overlap:
@@ -38,10 +42,28 @@ def overlap_of(rows: Rows) -> Overlap:
     for block in row_blocks(form.n, 1, budget=max(2**18 // form.d, 4 * form.d)):
         factor = np.asarray(np.linalg.qr(np.vstack([factor, form.design(block)]), mode="r"))
     lengths = np.linalg.norm(factor, axis=0)
-    _, values, right = np.linalg.svd(factor / np.where(lengths > 0, lengths, 1.0), False)
+    lengths = np.where(lengths > 0, lengths, 1.0)
+    _, values, right = np.linalg.svd(factor / lengths, False)
     seen = values > _NULL * values.max()
+    inverse_root = right[seen] / values[seen, None]
     return Overlap(
-        inflation=np.maximum(np.linalg.norm(right[seen] / values[seen, None], axis=0), 1.0),
+        inflation=np.maximum(np.linalg.norm(inverse_root, axis=0), 1.0),
         undetermined=np.square(right[seen]).sum(axis=0) < 1 - 1e-6,
-        interpolates=bool(seen.sum() + form.intercept >= form.n),
+        interpolates=form.d + form.intercept >= form.n,
+        own_parts=(inverse_root / lengths).T @ inverse_root,
     )
+
+
+def concentration(rows: Rows, own_parts: Array) -> Array:
+    """Return how many times its rms each of some `Overlap.own_parts` is, where it is not small.
+
+    That is the root of its kurtosis: 1 for a balanced dummy, and 10 for one of a hundredth of rows.
+    """
+    form = StandardForm(rows)
+    squares, fourths = np.zeros((2, own_parts.shape[1]))
+    for block in row_blocks(form.n, form.d):
+        part = np.square(form.design(block) @ own_parts)
+        squares += part.sum(axis=0)
+        fourths += np.square(part).sum(axis=0)
+    ratios = np.sqrt(form.n * fourths) / np.where(squares > 0, squares, np.inf)
+    return np.asarray(np.maximum(ratios, 1.0))

@@ -70,6 +70,8 @@ def fit(
         br.save(result.posterior if with_rows else result.without_rows(), out)
     data = options.data_dict(result.rows, result.dropped_rows, result.posterior.features)
     values = result.to_dict(level) | data
+    if isinstance(result.posterior, br.Draws):
+        values["seed"] = seed
     document = fit_document(result, f"{used.target} in {file.name}", level)
     publish(with_sensitivity(document, result) if report else document, values, as_json, report)
     if out is not None and with_rows:

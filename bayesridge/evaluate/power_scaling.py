@@ -14,7 +14,7 @@ from bayesridge.evaluate.conflict import covered_by
 from bayesridge.learners import prior_scale
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.prior_scale import ScalePath
-from bayesridge.posterior.coefficients import GaussianPosterior
+from bayesridge.posterior.coefficients import GaussianPosterior, inputs_of
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.weights import LOG_WEIGHT
 
@@ -23,7 +23,8 @@ WEAKER = 0.5
 _WIDE = np.geomspace(0.01, 100, 81)
 # Reweighting, and a Gaussian approximation, hold only near the prior that was used.
 _NEAR = np.geomspace(2**-0.5, 2**0.5, 21)
-_FEWEST_EFFECTIVE = 100
+# With this many, an sd is good to about 4%.
+_FEWEST_EFFECTIVE = 400
 _STEP = 1e-3
 
 
@@ -104,10 +105,12 @@ def of_draws(draws: Draws, log_prior: Array) -> Response:
     # The linearisation of a covariance over an sd, both of them weighted means.
     series = weights.size * trailing(weights) * (products - shift * (1 + white**2) / 2)
 
+    efficiency = draws.predict(np.zeros((1, len(inputs_of(draws))))).efficiency
+
     def weights_at(power: float) -> Array:
         """Return the draws' weights under this power, or NaN if too few of them count."""
         shares = softmax(log_weight + (power - 1) * log_prior)
-        return np.where(np.square(shares).sum() < 1 / _FEWEST_EFFECTIVE, shares, np.nan)
+        return np.where(efficiency / np.square(shares).sum() > _FEWEST_EFFECTIVE, shares, np.nan)
 
     weaker = weights_at(WEAKER)
     mean_if_weaker = weaker @ coef

@@ -47,7 +47,7 @@ class Sensitivity:
         near 0 if the data decide a coefficient, and 1 if the prior alone does.
     mean_if_weaker, sd_if_weaker : (..., p)
         The posterior under the prior to the power 1/2, which halves a Gaussian's precision. They
-        are NaN if reweighting leaves fewer than 100 effective draws.
+        are NaN if reweighting leaves fewer than 400 effective draws.
     conflict : float or (...)
         The p-value of the data under the prior. A small one says that the data put the coefficients
         farther from the prior's mean than it expects. It is NaN if there is no such test.

@@ -37,7 +37,9 @@ def residuals(fit: Any, *, ax: Axes | None = None) -> Axes:
     ax.plot(predicted, standard, ".", color=COLOURS[0], alpha=0.6, rasterized=True)
     for height, line in ((0, "-"), (-2, ":"), (2, ":")):
         ax.axhline(height, color="grey", linewidth=0.8, linestyle=line)
-    ax.set(xlabel="prediction from the other rows", ylabel="residual, in its own sds")
+    is_discrete = _posterior(fit).likelihood.discrete
+    label = "randomised quantile residual" if is_discrete else "residual, in its own sds"
+    ax.set(xlabel="prediction from the other rows", ylabel=label)
     return ax
 
 

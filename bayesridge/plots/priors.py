@@ -13,7 +13,7 @@ def sensitivity(found: Sensitivity, *, figure: Figure | None = None) -> Figure:
     """Draw the coefficients, the leave-one-out error and the evidence over the prior's scale.
 
     The six slopes that shift most are named. Without a closed form only the coefficients are drawn,
-    from half to twice the prior's power, as far as 100 effective draws reach.
+    from half to twice the prior's power, as far as 400 effective draws reach.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ from bayesridge._base.arrays import Array, PerReplicate, Seed, per_replicate, tr
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.labels import Labels
 from bayesridge._base.provenance import Provenance, provenance_of
-from bayesridge._base.text import as_html, printable_lines
+from bayesridge._base.text import as_html, printable_lines, show_beside
 from bayesridge._linalg.root import Normal, Root
 from bayesridge.errors import InputError
 from bayesridge.posterior.contrast import Contrast
@@ -268,7 +268,8 @@ def coefficient_table(posterior: CoefficientPosterior) -> str:
         return f"{title}, replicates {posterior._batch}"
     if len(posterior.names) > 200:
         return title
-    table = posterior.summary().to_string(float_format="{:.4g}".format, max_rows=20)
+    cells = posterior.summary().apply(lambda row: row.apply(show_beside, sd=row["sd"]), axis=1)
+    table = cells.to_string(max_rows=20)
     return f"{title} (90% intervals)\n{table}"
 
 

@@ -13,6 +13,8 @@ from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.mixture import Mixture, in_strata
 from bayesridge.posterior.predictive import Predictive
 
+_TOP = np.array(np.inf)
+
 
 def observed(score: Predictive, likelihood: Likelihood) -> Predictive:
     """Return the predictive that has this one's score, and another likelihood."""
@@ -52,7 +54,8 @@ class ObservedPredictive(Predictive):
     def mean(self) -> Array:
         if not self._likelihood.discrete:
             return self._score.mean
-        return self._average(self._likelihood.mean)
+        # Rounding could take a mean of probabilities above 1.
+        return np.minimum(self._average(self._likelihood.mean), self._likelihood.response(_TOP))
 
     @property
     def score_mean(self) -> Array:

@@ -16,7 +16,7 @@ def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
     named = {
         str(level.name or "the index"): level.to_series(index=table.index)
         for level in levels
-        if level.name is not None or level.dtype.kind == "M"
+        if level.name is not None or isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
     }
     return table.assign(**{name: own for name, own in named.items() if name not in table})
 
@@ -36,7 +36,7 @@ def group_column(
     if independent:
         return None
     others = {name: column for name, column in table.items() if name != target}
-    dates = [name for name, own in others.items() if roles.reason_to_leave_out(own) == roles.DATES]
+    dates = roles.times_in(others)
     units = [name for name, own in others.items() if roles.is_repeating_identifier(own)]
     # Free text may repeat by chance, so it counts only if no column is named as an identifier.
     units = [name for name in units if roles.is_named_as_unit(others[name])] or units

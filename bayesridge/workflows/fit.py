@@ -9,9 +9,10 @@ import pandas as pd
 
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.text import listed, printable_lines, show
-from bayesridge.errors import warn
+from bayesridge.errors import ImproperPosteriorError, warn
 from bayesridge.evaluate.left_out import LeftOut, left_out
 from bayesridge.evaluate.sensitivity import prior_sensitivity
+from bayesridge.learners.hierarchical import HierarchicalModel
 from bayesridge.posterior.coefficients import coefficient_table, training_rows
 from bayesridge.posterior.contrast import Contrast
 from bayesridge.posterior.draws import Draws, without_rows
@@ -28,6 +29,8 @@ from bayesridge.workflows.table_model import Priors, likelihood_named, table_glm
 
 _INFLUENTIAL_ROWS = 5
 _HIGH_LEVERAGE = 0.9
+# A fit is overfitted if its leave-one-out error is this many sds of the target.
+_OVERFITTED = 1.25
 # A coefficient that only the prior holds back, on one side, has a shift of 0.66.
 _HELD_BY_THE_PRIOR = 0.4
 _FAMILIES = {
@@ -102,6 +105,11 @@ class TableFit:
         return light
 
     @property
+    def _scored(self) -> int:
+        """The number of rows that have a leave-one-out value."""
+        return int(np.sum(~np.isnan(self._predicted)))
+
+    @property
     def _family(self) -> tuple[str, str]:
         """The likelihood's name, and the kind of regression in words."""
         likelihood = self.posterior.likelihood
@@ -139,12 +147,12 @@ class TableFit:
             "level": level,
             "noise_sd": self.posterior.noise_sd,
             "penalty": getattr(getattr(self.posterior, "model", None), "penalty", None),
-            "loo": {"rmse": self.loo_rmse, "log_loss": self.loo_log_loss},
+            "loo": {"rmse": self.loo_rmse, "log_loss": self.loo_log_loss, "rows": self._scored},
             "influential_rows": self.influential.reset_index().to_dict("records"),
         }
 
     def __repr__(self) -> str:
-        error = f"Leave-one-out RMSE {show(self.loo_rmse)} on {self.rows} rows"
+        error = f"Leave-one-out RMSE {show(self.loo_rmse)} on {self._scored} rows"
         model = [f"Model: {self.formula}; {self._family[1]}.", f"Prior: {self.prior}."]
         lines = [self.caveat, *model, coefficient_table(self.posterior), error, *self.notices]
         return printable_lines("\n".join(filter(None, lines)))
@@ -220,7 +228,7 @@ def fit_table(
 
     if family is None:
         choice = table_model(design, prior_sd, noise_sd, priors)
-        posterior, caveat = choice.model.fit(design.X, design.y), choice.caveat
+        posterior, caveat = _exact_fit(choice.model, design), choice.caveat
         warn_of_misfit(posterior.misfit)
     else:
         choice = table_glm(design, family, prior_sd, noise_sd, priors)
@@ -238,6 +246,12 @@ def fit_table(
             f"Nothing else predicts {name_rows(design.X.index, lone)}, so the leave-one-out errors "
             "are those of the other rows."
         )
+    loo_rmse = float(np.sqrt(_mean(np.square(observed - found.predicted)[~lone])))
+    if family is None and priors is None and loo_rmse > _OVERFITTED * observed.std():
+        notices.append(
+            "With so few rows for each column, the fit predicts worse than the target's mean "
+            "would. For prediction, set priors (--prior) to shrink."
+        )
     return TableFit(
         posterior=posterior,
         rows=len(design.y),
@@ -247,13 +261,25 @@ def fit_table(
         prior=choice.prior,
         caveat=f"{posterior.misfit} {caveat}".strip(),
         notices=notices,
-        loo_rmse=float(np.sqrt(_mean(np.square(observed - found.predicted)[~lone]))),
+        loo_rmse=loo_rmse,
         loo_log_loss=-_mean(found.log_density[~lone]),
         influential=_influential(found, observed, design),
         _observed=observed,
         _predicted=found.predicted,
         _category_sizes=design.category_sizes,
     )
+
+
+def _exact_fit(model: Any, design: TableDesign) -> Any:
+    try:
+        return model.fit(design.X, design.y)
+    except ImproperPosteriorError:
+        if not isinstance(model, HierarchicalModel):
+            raise
+        raise ImproperPosteriorError(
+            f"The columns give {design.encoding.target} exactly, so there is no noise to learn. "
+            "Leave out any column that is computed from it, or state prior_sd and noise_sd."
+        ) from None
 
 
 def _mean(values: Array) -> float:
@@ -269,8 +295,8 @@ def _held_by_the_prior(draws: Draws, named: Iterable[str]) -> str:
     if not held:
         return ""
     return (
-        f"The rows do not limit the size of {listed(held)}, as when the classes are separated or "
-        "a group has only zeros. How far those intervals reach is the prior's."
+        f"The rows hardly limit the size of {listed(held)}, as when the classes are separated or "
+        "a group has only zeros. Those means and intervals rest on the prior."
     )
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesridge._base.text import listed, show
+from bayesridge._base.text import listed, show, show_beside
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
 from bayesridge.learners.hierarchical import conditional
 from bayesridge.learners.prior_scale import is_flat
@@ -37,7 +37,7 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
     coefficients = Table(
         "Coefficients, in the file's units",
         ["", "mean", "sd", f"{50 * (1 - level):.4g}%", f"{50 * (1 + level):.4g}%"],
-        [[name, *map(show, values)] for name, *values in summary.itertuples()],
+        [[name, *(show_beside(v, row["sd"]) for v in row)] for name, row in summary.iterrows()],
         f"Model: {result.formula}; {result._family[1]}. Prior: {result.prior}.",
     )
     influential = Table(
@@ -53,8 +53,8 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
 def _of_error(result: TableFit) -> str:
     target = result.posterior.encoding.target
     return (
-        f"From {result.rows} rows, the model predicts a left-out {target} with a typical error of "
-        f"{show(result.loo_rmse)} (leave-one-out RMSE). The sd of {target} itself is "
+        f"From {result._scored} rows, the model predicts a left-out {target} with a typical "
+        f"error of {show(result.loo_rmse)} (leave-one-out RMSE). The sd of {target} itself is "
         f"{show(result._observed.std(ddof=1))}."
     )
 
@@ -66,8 +66,8 @@ def _of_draws(result: TableFit) -> str:
     known, share = ~np.isnan(result._predicted), result._observed.mean()
     wrong = np.mean((result._predicted > 0.5)[known] != result._observed[known])
     return (
-        f"From {result.rows} rows, the model misclassifies {wrong:.1%} of the rows that are left "
-        f"out, and always guessing the larger class {min(share, 1 - share):.1%}. {loss}"
+        f"From {result._scored} rows, the model misclassifies {wrong:.1%} of the rows that are "
+        f"left out, and always guessing the larger class {min(share, 1 - share):.1%}. {loss}"
     )
 
 

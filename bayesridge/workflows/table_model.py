@@ -12,7 +12,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
 from bayesridge._base.text import listed, show
-from bayesridge._linalg.overlap import Overlap, overlap_of
+from bayesridge._linalg.overlap import Overlap, concentration, overlap_of
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError, field
 from bayesridge.learners.empirical_bayes import EmpiricalBayes, standardizing_prior
@@ -99,12 +99,17 @@ def table_model(
     else:
         overlap = overlap_of(Rows.of(design.X, design.y, intercept=intercept))
         caveat = _undetermined(design, overlap, named=priors or ())
-        if overlap.interpolates and not priors:
-            return _for_many_columns(design, intercept, plain)._replace(caveat=caveat)
-        # With no intercept, the other coefficients must reach the target's level too.
-        reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
-        prior = _prior(design, _WEAK * reach, priors, plain, inflation=overlap.inflation)
-        words = f"weakly informative, so a column may move the target by {_WEAK:g} of its sds"
+        if overlap.interpolates:
+            shrunk = _for_many_columns(design, intercept, plain)
+            if not priors:
+                return Choice(shrunk, _SHRUNK, caveat)
+            sd = shrunk.fit(design.X, design.y).noise_sd / np.sqrt(shrunk.penalty)
+            prior, words = _prior(design, sd, priors, plain), _SHRUNK
+        else:
+            # With no intercept, the other coefficients must reach the target's level too.
+            reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
+            prior = _prior(design, _WEAK * reach, priors, plain, inflation=overlap.inflation)
+            words = f"weakly informative, so a column may move the target by {_WEAK:g} of its sds"
     words = _beside_named(words, priors)
     if noise_sd is not None:
         model = KnownNoiseModel(prior, noise_sd, intercept=intercept)
@@ -131,8 +136,8 @@ def _shrunk(intercept: bool, plain: bool) -> Choice:
     return Choice(EmpiricalBayes(standardize=not plain, intercept=intercept), _SHRUNK)
 
 
-def _for_many_columns(design: TableDesign, intercept: bool, plain: bool) -> Choice:
-    """Return the slopes' most probable scale, under a uniform prior on the variance they explain.
+def _for_many_columns(design: TableDesign, intercept: bool, plain: bool) -> UnknownNoiseModel:
+    """Return the model of most probable scale, under a uniform prior on the variance explained.
 
     With so few rows the evidence alone often leaves no signal or no noise, and so no intervals.
     """
@@ -144,14 +149,14 @@ def _for_many_columns(design: TableDesign, intercept: bool, plain: bool) -> Choi
     evidence = scale_path(model.fit(design.X, design.y), _SCALES).log_evidence
     explained = _SCALES**2 / (1 + _SCALES**2)
     best = np.nanargmax(evidence + np.log(explained * (1 - explained)))
-    return Choice(replace(model, penalty=even / _SCALES[best] ** 2), _SHRUNK)
+    return replace(model, penalty=even / _SCALES[best] ** 2)
 
 
 def _undetermined(design: TableDesign, overlap: Overlap, named: Collection[str]) -> str:
     """Return a sentence on the coefficients that the rows cannot determine, if there are any."""
     features = _slopes(design).columns.tolist()
     names = [name for name in compress(features, overlap.undetermined) if name not in named]
-    if overlap.interpolates and not named:
+    if overlap.interpolates:
         which = listed(names) if 0 < len(names) < len(features) else "all of them"
         return (
             f"The {len(design.y)} rows cannot determine {len(features)} slopes, so "
@@ -228,19 +233,27 @@ def table_glm(
     sd, caveat = _GLM_PRIOR_SD if prior_sd is None else prior_sd, ""
     words = f"sd {show(sd)} for each sd of a column"
     if prior_sd is None and slopes.shape[1]:
-        overlap = overlap_of(Rows.of(slopes, design.y, intercept=intercept))
+        rows = Rows.of(slopes, design.y, intercept=intercept)
+        overlap = overlap_of(rows)
         caveat = _undetermined(design, overlap, named=priors or ())
         if not likelihood.discrete:
             sd = _WEAK * (float(design.y.std(ddof=0)) or 1.0)
-        if overlap.interpolates and not priors:
+        if overlap.interpolates:
             sd /= np.sqrt(slopes.shape[1])
             words = f"sd {show(sd)} for each sd of a column, since there are so many"
         else:
-            inflation = overlap.inflation
             if not intercept:
                 # The other coefficients must reach the target's level too.
                 sd = float(np.hypot(sd, _GLM_PRIOR_SD * _level(design, likelihood)))
-            words = f"weakly informative, with sd {show(sd)} for each sd of a column"
+            inflation = overlap.inflation
+            words = (
+                f"weakly informative, with sd {show(sd)} for each sd of the part of a column that "
+                "the others do not predict"
+            )
+            if likelihood.discrete and (dummies := slopes.nunique().to_numpy() == 2).any():
+                # A rare dummy has a tiny sd. So wide a prior would turn a few zeros into an effect.
+                inflation[dummies] *= 2 / concentration(rows, overlap.own_parts[:, dummies])
+                words += f", and about {show(2 * sd)} to {show(4 * sd)} for a category"
     prior = _prior(design, sd, priors, plain, inflation)
     model = GLM(prior, likelihood, intercept=intercept, offset=design.encoding.has_offset)
     return Choice(model, _beside_named(words, priors), caveat)

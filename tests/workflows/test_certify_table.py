@@ -97,3 +97,21 @@ def test_sorted_tables_are_not_all_split_alike(rng):
     sd = stats.hypergeom(100, 50, 50).std() / 50
     assert abs(np.mean(shares) - 0.5) < 4 * sd / 200**0.5
     assert abs(np.std(shares) / sd - 1) < 4 / 400**0.5
+
+
+@pytest.mark.parametrize("name", ["patient_nbr", "pid", "USUBJID", "PatientNo"])
+def test_an_identifier_is_known_by_its_usual_names(name, rng):
+    table = pd.DataFrame({name: np.arange(120) // 3, "x": rng.normal(size=120)})
+    assert br.certify_table(table.assign(y=table.x > 0), "y").group == name
+
+
+def test_a_series_is_known_by_its_calendar(rng):
+    table = pd.DataFrame(rng.normal(size=(120, 2)), columns=["x", "y"])
+    for series in (
+        table.set_axis(pd.period_range("2001-01", periods=120, freq="M")),
+        table.assign(year=2001 + table.index // 12, month=table.index % 12),
+        table.assign(timestamp=table.index),
+    ):
+        with pytest.raises(br.InputError, match="dates or times"):
+            br.certify_table(series, "y")
+    assert br.certify_table(table.assign(year=2001 + table.index % 12), "y").rows == 120

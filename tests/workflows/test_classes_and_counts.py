@@ -113,7 +113,7 @@ def test_intervals_that_only_the_prior_ends_are_named():
     table = visits(90)
     table.loc[table.kind == "c", "count"] = 0
     fit = br.fit_table(table, COUNTS, likelihood="poisson")
-    assert repr(fit).startswith("The rows do not limit the size of kind[T.c], as when")
+    assert repr(fit).startswith("The rows hardly limit the size of kind[T.c], as when")
 
 
 @pytest.mark.parametrize(
@@ -125,6 +125,9 @@ def test_intervals_that_only_the_prior_ends_are_named():
         ("count ~ x + offset(kind)", "poisson", "one column of numbers"),
         ("count ~ x + offset(days, x)", "poisson", "takes one column"),
         ("count ~ 0 + offset(days)", "poisson", "no term to predict from"),
+        ("count ~ poly(ill, 2)", None, "degree must be lower"),
+        ("count ~ 2:x", None, "crossed with a number"),
+        ("count ~ ", None, "nothing after"),
         ("x ~ days", "poisson", "needs the counts"),
         ("count ~ x", "binomial", "Unknown likelihood"),
     ],
@@ -141,3 +144,32 @@ def test_offsets_add_up_and_may_stand_alone():
     rates = np.exp(fit.posterior.coef)
     expected = table["count"].sum() / (2 * table.days.sum())
     assert abs(rates.mean() - expected) < 4 * rates.std() / 1200**0.5
+
+
+@pytest.mark.parametrize("rare", ["a", "z"], ids=["baseline", "other"])
+def test_a_few_rows_without_events_are_no_effect(rare):
+    table = pd.DataFrame({"g": ["m", "n"] * 500 + [rare] * 3, "y": [1] * 100 + [0] * 903})
+    predicted = br.predict_table(br.fit_table(table, "y").posterior, table[-1:])
+    assert predicted["mean_upper"].item() > 0.1
+
+
+@pytest.mark.filterwarnings("ignore:The leverage is near 1")
+def test_leave_one_out_sees_beyond_separated_classes(rng):
+    table = pd.DataFrame(rng.normal(size=(16, 12))).add_prefix("x").assign(y=[0, 1] * 8)
+    fit = br.fit_table(table, "y", prior_sd=30)
+    X, y = table.iloc[:, :-1].to_numpy(), table.y.to_numpy()
+    model = br.GLM(br.Prior(30 / X.std(axis=0)), fit.posterior.likelihood, intercept=True, rng=1)
+    chances = [model.fit(X[k], y[k]).predict(X[~k]).mean[0] for k in ~np.eye(16, dtype=bool)]
+    # Each side's chances have an error of at most 0.5 / sqrt(1200).
+    assert (
+        abs(fit.loo_rmse - np.sqrt(np.mean((y - chances) ** 2))) < 4 * 0.5 * (2 / 1200 / 16) ** 0.5
+    )
+    assert br.predict_table(fit.posterior, 100 * table)["mean"].max() <= 1
+
+
+def test_the_declared_order_of_two_classes_counts():
+    table = visits(80)[["x", "ill"]]
+    declared = pd.Categorical.from_codes(table.ill, ["healthy", "diseased"])
+    fit = br.fit_table(table.assign(ill=declared), "ill")
+    assert_allclose(fit.posterior.mean, br.fit_table(table, "ill").posterior.mean)
+    assert "being diseased" in fit.notices[0]

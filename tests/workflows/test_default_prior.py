@@ -137,3 +137,20 @@ def test_a_far_target_gets_its_exact_density(rng):
     found = br.bayes_error(fit, [[0.5], [0.5]], [1000, 0], loss=br.losses.Log())
     assert found.per_row[0] == pytest.approx(-expected)
     assert fit.predict([[0.5]]).log_prob([1000]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("change", ["a repeated row", "a named prior"])
+def test_a_wide_table_stays_shrunk(change, rng):
+    table = pd.DataFrame(rng.normal(size=(30, 51))).add_prefix("x").rename(columns={"x50": "y"})
+    if change == "a repeated row":
+        fit = br.fit_table(pd.concat([table, table[:1]], ignore_index=True), "y")
+    else:
+        fit = br.fit_table(table, "y", priors={"x0": (0, 1)})
+    assert "the slopes are shrunk" in fit.caveat
+    assert np.median(fit.posterior.sd[1:]) < table.y.std() / 50**0.5 * 2
+
+
+def test_an_exact_line_is_refused_in_a_tables_words():
+    celsius = np.arange(20.0)
+    with pytest.raises(br.ImproperPosteriorError, match="The columns give f exactly"):
+        br.fit_table(pd.DataFrame({"c": celsius, "f": 1.8 * celsius + 32}), "f")

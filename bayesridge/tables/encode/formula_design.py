@@ -46,7 +46,7 @@ def design_of(
         classes = is_two_classes(frame[find_column(frame, column)])
     event = None
     if classes and column is not None:
-        frame, event = with_two_classes(frame, column)
+        frame, event = with_two_classes(frame, column, as_declared=True)
     if not is_formula:
         frame = convention.attach(frame)
         design = make_design(frame, target, drop, missing_category=missing_category)
@@ -130,6 +130,11 @@ def _checked(text: str) -> Parsed:
     if len(parsed.right.terms) > MAX_TERMS:
         raise too_many_terms()
     terms = [*parsed.left.terms, *parsed.right.terms]
+    if text.rstrip().endswith("~"):
+        raise InputError("The formula has nothing after its ~. For the mean alone, write ~ 1.")
+    for term in terms:
+        if len(term.factors) > 1 and "literal" in (own.eval_method.value for own in term.factors):
+            raise InputError("A term cannot be crossed with a number. Write it as I(2 * x).")
     kept = {factor.expr for term in terms for factor in term.factors}
     names = {alias: f"`{name}`" for alias, name in parsed.aliases.items()}
     check_nothing_vanishes(parsed.text, kept, written=lambda factor: renamed(factor, names))

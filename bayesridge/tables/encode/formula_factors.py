@@ -141,6 +141,11 @@ class Factors:
             size = arguments[position] if position < len(arguments) else settings.get(setting)
             advice = f"The limit of its {setting} is {_MOST[setting]}."
             self._refuse_if((size or 0) > _MOST[setting], node, advice)
+        if name == "poly" and self._learning:
+            degree = arguments[1] if len(arguments) > 1 else settings.get("degree", 1)
+            distinct = len(np.unique(arguments[0]))
+            advice = f"The column has {distinct} different values, so the degree must be lower."
+            self._refuse_if(degree >= distinct, node, advice)
         if name in ("bs", "cr") and self._learning and len(arguments) <= 2:
             # A spline would keep the least and the greatest value, each of which is some row's.
             lower, upper = rounded_range(np.asarray(arguments[0], dtype=float))

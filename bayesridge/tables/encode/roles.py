@@ -1,6 +1,7 @@
 """What a column is good for: numbers, categories, or nothing."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,12 @@ _DATE = re.compile(
 _QUANTITY = re.compile(r"[<>~≤≥$€£¥]? ?[-+\u2212]?\d[\d.,]*( [^\d\s]\S{0,9}|[^\d\s]{0,3})")
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "rownames"}
 _UNITS = {"patient", "subject", "participant", "person", "respondent", "user", "customer"}
-_NUMBERED = {"no", "nr", "num", "number", "code", "name"}
+_NUMBERED = {"no", "nr", "nbr", "num", "number", "code", "name", "key"}
+_RUN_TOGETHER = re.compile(
+    rf"({'|'.join(sorted(_UNITS))}|u?subj|pat|pt|cust|hh)(id|no|nr|nbr|num)|[psu]id|subj|mrn"
+)
+_CALENDAR = {"year", "yr", "quarter", "month", "week", "day", "hour", "hr", "minute"}
+_MOMENTS = {"date", "datetime", "timestamp"}
 _COUNTER = re.compile(
     r"(row|obs|case|record|serial|sample|s|sl|sr) ?(no|nr|num|number)|no|nr|row|obs|index|idx"
 )
@@ -119,14 +125,14 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
     present = column.dropna()
     if present.empty:
         return "empty"
-    if present.dtype.kind in "mM":
+    if present.dtype.kind in "mM" or isinstance(present.dtype, pd.PeriodDtype):
         return DATES
     if is_constant(present):
         return "constant"
     name, words, named_id = str(column.name).lower(), _words(column), _is_named_id(column)
     if is_numeric(present):
         # Only the name tells a row number from a sorted x, or a serial date from a count.
-        if {"date", "datetime", "timestamp"} & {*words[-1:]} and present.min() > 20_000:
+        if _MOMENTS & {*words[-1:]} and present.min() > 20_000:
             return DATES
         counter = name.strip() == "#" or (words and _COUNTER.fullmatch(" ".join(words)))
         dense = counter and present.is_unique and present.max() < present.min() + 5 * len(present)
@@ -159,7 +165,18 @@ def _is_named_id(column: pd.Series) -> bool:
 def is_named_as_unit(column: pd.Series) -> bool:
     """Return whether a column's name is like ``id``, ``subject`` or ``patient_no``."""
     first, *others = _words(column) or [""]
-    return _is_named_id(column) or (first in _UNITS and set(others) <= _NUMBERED)
+    if _is_named_id(column) or _RUN_TOGETHER.fullmatch("".join([first, *others])):
+        return True
+    return first in _UNITS and set(others) <= _NUMBERED
+
+
+def times_in(columns: Mapping[str, pd.Series]) -> list[str]:
+    """Return the columns of dates, and any such as year and month that together order the rows."""
+    named = [name for name, column in columns.items() if _MOMENTS & {*_words(column)[-1:]}]
+    dates = [name for name, column in columns.items() if reason_to_leave_out(column) == DATES]
+    calendar = {k: v for k, v in columns.items() if " ".join(_words(v)) in _CALENDAR}
+    is_series = bool(calendar) and not pd.DataFrame(calendar).duplicated().any()
+    return list(dict.fromkeys([*dates, *named, *(calendar if is_series else ())]))
 
 
 def is_repeating_identifier(column: pd.Series) -> bool:

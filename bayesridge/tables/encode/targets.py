@@ -94,8 +94,13 @@ def is_two_classes(column: pd.Series) -> bool:
     return set(pd.Series(roles.as_numbers(column)).dropna().unique()) in ({0, 1}, {-1, 1})
 
 
-def with_two_classes(table: pd.DataFrame, target: str) -> tuple[pd.DataFrame, str]:
-    """Return the table with its target as 0 and 1, and a sentence on which class is 1."""
+def with_two_classes(
+    table: pd.DataFrame, target: str, as_declared: bool = False
+) -> tuple[pd.DataFrame, str]:
+    """Return the table with its target as 0 and 1, and a sentence on which class is 1.
+
+    That is the later in the alphabet, or ``as_declared`` the later of a Categorical's categories.
+    """
     name = find_column(table, target)
     if table[name].nunique() < 2:
         raise InputError(
@@ -108,8 +113,12 @@ def with_two_classes(table: pd.DataFrame, target: str) -> tuple[pd.DataFrame, st
             f"{found.classes[:3].tolist()}. Merge the classes into two, or treat it as a quantity."
         )
     coded = table.copy()
-    coded[name] = found.y
-    return coded, f"Probabilities are those of {name!r} being {found.positive}."
+    coded[name], positive = found.y, found.positive
+    if as_declared and table[name].dtype == "category":
+        last = table[name].cat.codes.to_numpy().argmax()
+        if found.y[last] == 0:
+            coded[name], positive = 1 - found.y, categories.label(table[name].iloc[last])
+    return coded, f"Probabilities are those of {name!r} being {positive}."
 
 
 def _if_labels(name: object, column: pd.Series) -> list[str]:
