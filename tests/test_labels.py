@@ -134,7 +134,11 @@ ENTRIES = {
     ).round(1),
     "CoefficientPosterior.predict": lambda new: np.sort(FIT.predict(new).mean),
     "EmpiricalBayes.fit": lambda X, y, weights: predictions(br.EmpiricalBayes().fit(X, y, weights)),
-    "GLM.fit": lambda X, signs, sd, mean: predictions(logistic(sd, mean).fit(X, signs)),
+    # Another order of X's columns gives other draws, so the approximation stands in for that.
+    "GLM.fit": lambda signs, sd, mean: predictions(logistic(sd, mean).fit(ARGUMENTS["X"], signs)),
+    "LaplaceApproximation.fit": lambda X, signs, sd, mean: predictions(
+        br.LaplaceApproximation(logistic(sd, mean)).fit(X, signs)
+    ),
     "GLM.target": lambda X, signs, sd, mean: (
         logistic(sd, mean).target(X, signs).log_prob(MEAN[list(X)].to_numpy())
     ),

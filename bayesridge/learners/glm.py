@@ -184,6 +184,11 @@ class AtTheMode(GLM):
         )
 
 
+def approximated(learner: Any) -> Any:
+    """Return a `GLM` as its Laplace approximation, and any other learner as it is."""
+    return AtTheMode.of(learner) if isinstance(learner, GLM) else learner
+
+
 def coded_rows(model: GLM, rows: Rows) -> Rows:
     """Encode y, and mark any offset. Raise if a flat intercept makes the posterior improper."""
     if rows.weights is not None:

@@ -14,8 +14,8 @@ from bayesridge.learners.kinds import LEARNERS, Kinds
 from bayesridge.mcmc.kinds import METHODS
 from bayesridge.study.kinds import KINDS, TRUTHS
 from bayesridge.study.spec_sweeps import Sweeps, expand, follows_n
-from bayesridge.study.store import FORMAT_VERSION
 
+_FORMAT_VERSION = 1
 _REQUIRED = ("truths", "learners", "sizes", "metrics")
 _OPTIONAL = ("replicates", "test_rows", "loss", "level", "seed", "sweeps", "format_version")
 
@@ -44,7 +44,7 @@ def read_with_sources(path: PathLike) -> tuple[dict[str, Any], list[Path]]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-    if checks.count("format_version", content.pop("format_version", 1)) > FORMAT_VERSION:
+    if checks.count("format_version", content.pop("format_version", 1)) > _FORMAT_VERSION:
         raise InputError(f"{path} has a newer format than this release reads. Upgrade bayesridge.")
     _check_fields(content, _REQUIRED, _REQUIRED + _OPTIONAL)
     sources, sweeps = [Path(path)], Sweeps(content.pop("sweeps", {}))

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from bayesridge._base.files import SCRATCH_GLOB, PathLike, atomic_path, check_outputs
 from bayesridge._base.release import RELEASE
 from bayesridge.errors import InputError, warn
-from bayesridge.learners.glm import GLM, AtTheMode
+from bayesridge.learners.glm import approximated
 from bayesridge.study.chunk import Chunk, Task
 from bayesridge.study.identity import describe, digest
 from bayesridge.study.plan import Plan
@@ -125,16 +125,15 @@ class Store:
 
     def plan(self) -> Plan:
         """Return the plan as the folder's format means it. In format 1, a GLM is approximated."""
-        learners = dict(self._plan.learners)
-        names = [name for name, learner in learners.items() if isinstance(learner, GLM)]
-        if self.version > 1 or not names:
+        stated = self._plan.learners
+        learners = {name: approximated(learner) for name, learner in stated.items()}
+        if self.version > 1 or all(learners[name] is stated[name] for name in stated):
             return self._plan
         warn(
             f"In {self.folder}, a GLM stands for its Laplace approximation, as it did when the "
             "folder was made. For the posterior itself, name a new folder."
         )
-        approximated = {name: AtTheMode.of(learners[name]) for name in names}
-        return replace(self._plan, learners=learners | approximated)
+        return replace(self._plan, learners=learners)
 
     def write(self, chunk: Chunk) -> None:
         name = "-".join(map(str, chunk.task)) + ".npz"

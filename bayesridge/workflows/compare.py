@@ -21,7 +21,7 @@ from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
 from bayesridge.learners.conjugate import prior_names
 from bayesridge.learners.empirical_bayes import EmpiricalBayes
 from bayesridge.learners.exact import known_noise_sd
-from bayesridge.learners.glm import GLM, AtTheMode
+from bayesridge.learners.glm import GLM, approximated
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
 from bayesridge.mcmc.inference import Inference, draws_of, name_of
@@ -238,7 +238,7 @@ class _Lineup(NamedTuple):
     @property
     def closed_form(self) -> Any:
         """The learner that gives the model's own fit."""
-        return AtTheMode.of(self.model) if isinstance(self.model, GLM) else self.model
+        return approximated(self.model)
 
     def fit(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> dict[str, Any]:
         if not isinstance(self.model, GLM):

@@ -217,15 +217,14 @@ def test_a_variance_that_does_not_exist_is_infinite():
         fit.gaussian()
 
 
-def test_an_outlier_is_left_out_exactly_and_a_far_target_is_flagged(rng):
+def test_an_outlier_is_left_out_and_predicted_exactly(rng):
     X, y = br.Truth([1.0, 2.0], 0.5).simulate(60, rng)
     model, y[0] = br.HierarchicalModel(br.Prior(1e6), 1.0, stats.loguniform(1e-9, 1e9)), 500.0
     coef, rss = np.linalg.lstsq(X[1:], y[1:])[:2]
     spread = rss[0] / 57 * (1 + X[0] @ np.linalg.solve(X[1:].T @ X[1:], X[0]))
     expected = stats.t.logpdf(500, 57, X[0] @ coef, spread**0.5)
     assert_allclose(model.fit(X, y).loo()[0], expected, rtol=1e-7)
-    with pytest.warns(br.BayesRidgeWarning, match="farther out"):
-        model.fit(X[1:], y[1:]).predict(X[:1]).log_prob(y[:1])
+    assert_allclose(model.fit(X[1:], y[1:]).predict(X[:1]).log_prob(y[:1]), expected, rtol=1e-7)
 
 
 @pytest.mark.parametrize("name", ["unpooled and an intercept", "sparse"])

@@ -164,7 +164,7 @@ def test_leave_one_out_sees_beyond_separated_classes(rng):
     assert (
         abs(fit.loo_rmse - np.sqrt(np.mean((y - chances) ** 2))) < 4 * 0.5 * (2 / 1200 / 16) ** 0.5
     )
-    assert br.predict_table(fit.posterior, 100 * table)["mean"].max() <= 1
+    assert fit.posterior.predict(100 * X).mean.max() <= 1
 
 
 def test_the_declared_order_of_two_classes_counts():
