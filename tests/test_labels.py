@@ -142,9 +142,6 @@ ENTRIES = {
     "GLM.target": lambda X, signs, sd, mean: (
         logistic(sd, mean).target(X, signs).log_prob(MEAN[list(X)].to_numpy())
     ),
-    "LaplaceApproximation.fit": lambda X, signs, sd: predictions(
-        br.LaplaceApproximation(logistic(sd)).fit(X, signs)
-    ),
     "GaussianClasses": lambda new, cov: br.GaussianClasses(
         new.sort_index()[:2], cov
     ).bayes_error_rate(),
