@@ -56,11 +56,14 @@ class Sampled:
             parts = [pm.math.log(rv) if is_positive(tilted, rv) else rv for rv in tilted.free_RVs]
             vector = pm.math.concatenate([part.ravel() for part in parts])
             self._size = sum(value.size for value in tilted.initial_point().values())
-            pm.Potential("tilted", (pm.Data("tilt", np.zeros(self._size)) * vector).sum())
+            tilt, centre = (pm.Data(name, np.zeros(self._size)) for name in ("tilt", "centre"))
+            # Without a limit, a steep tilt can lift a far region above the whole posterior.
+            pm.Potential("tilted", pm.math.clip(tilt * (vector - centre), -5, 5).sum())
         self._compiled = nutpie.compile_pymc_model(tilted)
 
-    def run(self, rng, tilt=0.0):
-        compiled = self._compiled.with_data(tilt=tilt * np.ones(self._size))
+    def run(self, rng, tilt=0.0, centre=0.0):
+        ones = np.ones(self._size)
+        compiled = self._compiled.with_data(tilt=tilt * ones, centre=centre * ones)
         options = {"chains": 4, "cores": 1, "progress_bar": False, "save_warmup": False}
         trace = nutpie.sample(compiled, draws=SHAPE[1], seed=rng.integers(2**31), **options)
         return trace, {rv.name: trace["posterior"][rv.name].values for rv in self.model.free_RVs}
@@ -72,9 +75,9 @@ class Drawn:
     def __init__(self, make):
         self.model, self._draw = make()
 
-    def run(self, rng, tilt=0.0):
+    def run(self, rng, tilt=0.0, centre=0.0):
         draws = self._draw(rng, (1, 25 * np.prod(SHAPE)))
-        logs = np.sum(tilt * entries(self.model, draws)[0], axis=-1)
+        logs = np.sum(tilt * (entries(self.model, draws)[0] - centre), axis=-1)
         kept = np.flatnonzero(np.log(rng.random(len(logs))) < logs - np.quantile(logs, 0.999))
         kept = kept[: np.prod(SHAPE)].reshape(SHAPE)
         draws = {name: values[0, kept] for name, values in draws.items()}
@@ -135,10 +138,11 @@ def measure(case, runs, planted, rng):
         if found.verdict != "agree" or len(shifts) >= planted:
             continue
         worst = int(np.nanargmax(found.table["detectable_shift"]))
-        sds = entries(case.model, draws).std(axis=(0, 1))
+        values = entries(case.model, draws)
+        sds = values.std(axis=(0, 1))
         tilt = np.zeros(len(sds))
         tilt[worst] = rng.choice([-1, 1]) * found.detectable_shift / sds[worst]
-        shifted, _ = case.run(rng, tilt)
+        shifted, _ = case.run(rng, tilt, centre=values.mean(axis=(0, 1)))
         counts["caught"] += br.agreement(shifted, case.model, level=LEVEL).verdict == "disagree"
         shifts.append(found.detectable_shift)
     return counts, shifts
