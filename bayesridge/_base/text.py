@@ -17,6 +17,8 @@ NO_MATHS = "tex2jax_ignore mathjax_ignore"
 def show(value: Any, digits: int = 4) -> str:
     """Return a number as text, or the mean over the replicates if there are several."""
     array = np.asarray(value)
+    if array.ndim == 0 and np.isnan(array):
+        return "n/a"
     if array.ndim == 0:
         text = f"{array.item():.{digits}g}"
         # 26040 reads more easily than 2.604e+04.

@@ -162,7 +162,8 @@ class GLMDensity:
         R = np.broadcast_to(np.diag(1.0 * self.penalised), (len(sets), p, p))
         sizes, negative = np.abs(curvature), np.maximum(-curvature, 0)
         for block in blocks:
-            R = np.linalg.qr(np.concatenate([weighted(sizes, block), R], axis=-2), mode="r")
+            stacked = np.concatenate([weighted(sizes, block), R], axis=-2)
+            R = np.asarray(np.linalg.qr(stacked, mode="r"))
         inverse = np.linalg.inv(R)
         if self.likelihood.concave:
             return inverse, np.ones(len(sets), bool)

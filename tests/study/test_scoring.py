@@ -150,3 +150,13 @@ def test_the_excess_over_a_sparse_truth_names_its_baseline():
     assert "Gaussian" not in repr(br.bayes_risk(MODEL, LINEAR["linear"], X[:, :3], X[:, :3]))
     with pytest.warns(br.BayesRidgeWarning, match="over the best Gaussian"):
         study([MODEL], ["excess_risk"], {"sparse": truth})
+
+
+def test_bayesian_ridge_is_as_sure_wherever_its_columns_are_centred(rng):
+    X = rng.normal(size=(120, 3))
+    y = X.sum(axis=1) + rng.normal(size=120)
+    truths = {"centred": br.Resampled(X, y), "far": br.Resampled(X + 50, y)}
+    widths = br.run_study(truths, {"m": BayesianRidge()}, [80], ["mean_width"], replicates=2)[
+        "mean"
+    ]
+    np.testing.assert_allclose(widths[1], widths[0], rtol=1e-6)
