@@ -11,6 +11,11 @@ import bayesridge as br
 MODELS = Path(__file__).resolve().parents[1] / "models"
 
 
+def kl_divergence(fit, data):
+    # The truth can lie beyond the draws, so they are scored by a Gaussian with their moments.
+    return br.kl_risk(fit, data.truth, data.X_test, moment_matched=isinstance(fit, br.Draws))
+
+
 def main(replicates=40, models=("horseshoe",), mode=None, **nuts):
     prior = br.SparseCoefficients(nonzero=2, sd=2.0)
     learners = {
@@ -23,12 +28,12 @@ def main(replicates=40, models=("horseshoe",), mode=None, **nuts):
         build = br.load_model(MODELS / f"{name}.py")
         learners[name] = br.NUTS(build, **{"target_accept": 0.99} | nuts)
     truths = {"2 of 10 coefficients": br.Truth(prior, noise_sd=1.0, n_features=10)}
-    metrics = ["kl_risk", "estimation_error"]
+    metrics = [kl_divergence, "estimation_error"]
     with warnings.catch_warnings(), pytensor.config.change_flags(mode=mode or pytensor.config.mode):
         # The replicates that these are about are counted below.
         warnings.filterwarnings("ignore", ".*(beyond the draws|transitions diverged)")
         results = br.run_study(truths, learners, [15], metrics, replicates=replicates, test_rows=50)
-    baseline, *others = br.study_summary(results).query("metric == 'kl_risk'").itertuples()
+    baseline, *others = br.study_summary(results).query("metric == 'kl_divergence'").itertuples()
     print(f"exact sparse: KL risk {baseline.mean:.3f} ± {baseline.se:.3f}")
     for row in others:
         print(
@@ -36,7 +41,7 @@ def main(replicates=40, models=("horseshoe",), mode=None, **nuts):
             f"{row.difference_se:.3f}; {row.flagged} of {replicates} flagged for their draws"
         )
     figure, axes = plt.subplots(1, 2, figsize=(11, 3.2), layout="constrained")
-    for ax, metric in zip(axes, metrics, strict=True):
+    for ax, metric in zip(axes, results["metric"].to_numpy(), strict=True):
         br.plots.study(results, metric, ax=ax).margins(y=0.25)
     figure.savefig("study_sparse_truth.png")
     return results

@@ -360,7 +360,7 @@ def test_study_sparse_truth(run):
     # The sampled model can only be run at this size. The claim is checked on the exact learners.
     nuts = {"sampler": "pymc", "chains": 2, "draws": 10, "tune": 10, "target_accept": 0.6}
     run(replicates=2, models=["hierarchical"], mode="FAST_COMPILE", **nuts)
-    risks = run(models=[])["per_replicate"].sel(metric="kl_risk").squeeze()
+    risks = run(models=[])["per_replicate"].sel(metric="kl_divergence").squeeze()
     assert z(risks.sel(learner="best Gaussian") - risks.sel(learner="exact sparse")) > 4
 
 
