@@ -114,7 +114,8 @@ def _refitted(posterior: Draws, rows: Rows, index: Array, coef: Array) -> Iterat
             f"Leave-one-out needs refits without {len(index)} of the rows, and these draws do not "
             "know their model, as after load. Fit them again."
         )
-    folds = min(int(np.clip(_REFIT_BUDGET // rows.X.size, _FEWEST_FOLDS, _MOST_FOLDS)), len(index))
+    affordable = _REFIT_BUDGET // max(rows.X.size, 1)
+    folds = min(int(np.clip(affordable, _FEWEST_FOLDS, _MOST_FOLDS)), len(index))
     for fold in (index[start::folds] for start in range(folds)):
         kept = np.delete(np.arange(len(rows.y)), fold)
         try:

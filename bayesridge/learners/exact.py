@@ -123,7 +123,7 @@ class ExactPosterior(CoefficientPosterior):
         if self._rows.made_up:
             raise InputError(
                 "Leave-one-out needs the rows, and this fit is without them. Ask the fit that "
-                "without_rows was called on, or fit again without --no-rows."
+                "without_rows was called on, or fit again with --with-rows."
             )
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:

@@ -173,3 +173,9 @@ def test_the_declared_order_of_two_classes_counts():
     fit = br.fit_table(table.assign(ill=declared), "ill")
     assert_allclose(fit.posterior.mean, br.fit_table(table, "ill").posterior.mean)
     assert "being diseased" in fit.notices[0]
+
+
+def test_an_intercept_alone_is_left_out_by_refits():
+    # Given the other three rows, a row's own class has the chance Beta(1, 2), whose mean is 1 / 3.
+    fit = br.fit_table(pd.DataFrame({"y": [1, 1, 0, 0]}), "y ~ 1")
+    assert abs(fit.loo_rmse - 2 / 3) < 4 * (1 / 18 / 1200) ** 0.5
