@@ -142,9 +142,10 @@ def _for_many_columns(design: TableDesign, intercept: bool, plain: bool) -> Unkn
     With so few rows the evidence alone often leaves no signal or no noise, and so no intervals.
     """
     rows = Rows.of(design.X, design.y, intercept=intercept)
-    unit_prior = Prior() if plain else standardizing_prior(rows)
+    standardizing = standardizing_prior(rows)
+    unit_prior = Prior() if plain else standardizing
     # Under this penalty the prior expects as much signal as noise.
-    even = float(np.sum(np.square(unit_prior.sd / standardizing_prior(rows).sd)))
+    even = float(np.sum(np.square(unit_prior.sd / standardizing.sd)))
     model = UnknownNoiseModel(even, unit_prior=unit_prior, intercept=intercept)
     evidence = scale_path(model.fit(design.X, design.y), _SCALES).log_evidence
     explained = _SCALES**2 / (1 + _SCALES**2)

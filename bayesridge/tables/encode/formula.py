@@ -73,8 +73,7 @@ class Formula:
     @property
     def transforms_target(self) -> bool:
         """Whether the left side is anything but a column."""
-        (term,) = parse(self.text).left.terms
-        return [factor.eval_method.value for factor in term.factors] != ["lookup"]
+        return parse(self.text).plain_target is None
 
     @property
     def has_offset(self) -> bool:

@@ -13,7 +13,7 @@ from bayesridge.tables.encode import categories, describe, roles
 from bayesridge.tables.encode.design import TableDesign, make_design
 from bayesridge.tables.encode.encoding import Encoding, complete_rows
 from bayesridge.tables.encode.formula import Formula, target_values
-from bayesridge.tables.encode.formula_syntax import Parsed, parse, renamed
+from bayesridge.tables.encode.formula_syntax import Parsed, parse
 from bayesridge.tables.encode.formula_terms import (
     MAX_TERMS,
     check_nothing_vanishes,
@@ -41,7 +41,7 @@ def design_of(
     """
     frame, convention = open_table(table)
     is_formula = "~" in str(target) and fold(target) not in map(fold, frame.columns)
-    column = _plain_target(parse(target)) if is_formula else target
+    column = parse(target).plain_target if is_formula else target
     if classes is None and column is not None:
         classes = is_two_classes(frame[find_column(frame, column)])
     event = None
@@ -58,12 +58,6 @@ def design_of(
         return design
     encoding = replace(design.encoding, event=event)
     return replace(design, encoding=encoding, notices=[event, *design.notices])
-
-
-def _plain_target(parsed: Parsed) -> str | None:
-    """Return the column that is a formula's whole left side, if there is one."""
-    factor, *others = parsed.left.terms[0].factors
-    return parsed.written(factor) if factor.eval_method.value == "lookup" and not others else None
 
 
 def _of_formula(
@@ -83,7 +77,7 @@ def _of_formula(
     if missing_category:
         gappy = [name for name in used if name not in numeric and used[name].isna().any()]
         used |= {name: categories.with_missing_level(used[name]) for name in gappy}
-    is_plain = _plain_target(parsed) is not None
+    is_plain = parsed.plain_target is not None
     targets = {name: _target_column(frame[name], is_plain) for name in outputs.values()}
     keep = complete_rows(targets | used)
     levels = {
@@ -136,8 +130,7 @@ def _checked(text: str) -> Parsed:
         if len(term.factors) > 1 and "literal" in (own.eval_method.value for own in term.factors):
             raise InputError("A term cannot be crossed with a number. Write it as I(2 * x).")
     kept = {factor.expr for term in terms for factor in term.factors}
-    names = {alias: f"`{name}`" for alias, name in parsed.aliases.items()}
-    check_nothing_vanishes(parsed.text, kept, written=lambda factor: renamed(factor, names))
+    check_nothing_vanishes(parsed.text, kept, written=parsed.with_names)
     if len(parsed.left.terms[0].factors) > 1:
         raise InputError("The left side must be one target. Put arithmetic in I, as in I(2 * y).")
     return parsed

@@ -79,8 +79,8 @@ class Factors:
 
     def _refuse_if(self, doubtful: bool, node: ast.expr, reason: str) -> None:
         if doubtful and self._learning:
-            names = {alias: f"`{name}`" for alias, name in self._parsed.aliases.items()}
-            raise InputError(f"A formula cannot hold {renamed(ast.unparse(node), names)}. {reason}")
+            written = self._parsed.with_names(ast.unparse(node))
+            raise InputError(f"A formula cannot hold {written}. {reason}")
 
     def _value(self, node: ast.expr) -> Any:
         from formulaic.transforms import TRANSFORMS

@@ -53,7 +53,17 @@ class Parsed(NamedTuple):
         """Return a factor with the user's own names."""
         if factor.eval_method.value != "python":
             return str(self.aliases.get(factor.expr, factor.expr))
-        return renamed(factor.expr, {alias: f"`{name}`" for alias, name in self.aliases.items()})
+        return self.with_names(factor.expr)
+
+    def with_names(self, code: str) -> str:
+        """Return a piece of the formula with the user's own names, in their backticks."""
+        return renamed(code, {alias: f"`{name}`" for alias, name in self.aliases.items()})
+
+    @property
+    def plain_target(self) -> str | None:
+        """The column that is the whole left side, if there is one."""
+        factor, *others = self.left.terms[0].factors
+        return self.written(factor) if factor.eval_method.value == "lookup" and not others else None
 
 
 @lru_cache(maxsize=16)
