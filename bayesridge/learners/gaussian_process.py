@@ -138,7 +138,7 @@ class GaussianProcessPosterior:
         Returns
         -------
         GaussianPredictive
-            Each row's own distribution, without the covariances between rows.
+            Each row's own distribution. Its ``sample`` draws all the rows from one function.
         """
         new, train = self._rows.columns.check(X), self._rows.X
         checks.replicate_shape(posterior=self._rows.batch, X=new.shape[:-2])
@@ -146,14 +146,30 @@ class GaussianProcessPosterior:
         blocks = row_blocks(new.shape[-2], width, 2**21)
         means, variances = zip(*(self._moments(new[..., rows, :]) for rows in blocks), strict=True)
         mean, variance = np.concatenate(means, axis=-1), np.concatenate(variances, axis=-1)
-        return at_rows_of(X, GaussianPredictive(mean, variance, self._noise))
+        predictive = at_rows_of(X, GaussianPredictive(mean, variance, self._noise))
+        vars(predictive)["_jointly"] = partial(self._observe, new.copy(), mean)
+        return predictive
+
+    def _observe(self, X: Array, mean: Array, size: int, rng: np.random.Generator) -> Array:
+        """Return observations (..., size, m) at the rows of X, each set from one draw of f."""
+        m = X.shape[-2]
+        if m > _MOST_ROWS:
+            raise InputError(f"{m:,} rows are too many to sample together. Pass {_MOST_ROWS:,}.")
+        cross, from_level = self._whitened(X)
+        cov = self.model.kernel(X, X) - cross.mT @ cross + self._noise * np.eye(m)
+        cov += from_level[..., :, None] * from_level[..., None, :]
+        normals = rng.standard_normal((*mean.shape[:-1], size, m))
+        return np.asarray(mean[..., None, :] + normals @ _cholesky(cov).mT)
+
+    def _whitened(self, X: Array) -> tuple[Array, Array]:
+        """Return L^-1 k(training rows, X), and the sd that the intercept leaves at each row."""
+        cross = _solve(self._root, self.model.kernel(self._rows.X, X))
+        return cross, self._level_sd - vecmat(self._constant, cross)
 
     def _moments(self, X: Array) -> tuple[Array, Array]:
-        kernel = self.model.kernel
-        cross = _solve(self._root, kernel(self._rows.X, X))
-        unexplained = np.maximum(kernel.sd**2 - squared_norm(cross.mT), 0.0)
-        from_level = (self._level_sd - vecmat(self._constant, cross)) ** 2
-        return self._level + vecmat(self._residual, cross), unexplained + from_level
+        cross, from_level = self._whitened(X)
+        unexplained = np.maximum(self.model.kernel.sd**2 - squared_norm(cross.mT), 0.0)
+        return self._level + vecmat(self._residual, cross), unexplained + from_level**2
 
     @property
     def log_evidence(self) -> PerReplicate:

@@ -200,8 +200,8 @@ class Predictive(ABC):
     def sample(self, size: int, rng: Seed = None) -> Array:
         """Draw new observations at all the rows.
 
-        From the ``predict`` of a posterior over coefficients, the rows of a draw share those, as a
-        new data set would. From any other, such as a Gaussian process's, they are independent.
+        From the package's own posteriors, the rows of a draw share their parameters, as a new data
+        set would. A predictive that you built knows only each row's law, so they are independent.
 
         Parameters
         ----------

@@ -193,3 +193,17 @@ def test_too_many_rows_are_refused_before_the_kernel_is_computed(monkeypatch):
     for n, message in ((50_000, "18.6 GiB. The limit is 32,768 rows"), (30_000, "memory ran out")):
         with pytest.raises(br.InputError, match=message):
             br.GaussianProcess(RBF(), 1.0).fit(np.zeros((n, 1)), np.zeros(n))
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_the_rows_of_a_sample_share_one_function(data, intercept):
+    X, y, new = data
+    kernels = reference_gp.kernels
+    kernel = 1.7**2 * kernels.Matern(0.8, nu=1.5) + (1e6 if intercept else 1e-12)
+    theirs = reference_gp.GaussianProcessRegressor(kernel, alpha=0.09, optimizer=None).fit(X, y)
+    mean, cov = theirs.predict(new, return_cov=True)
+    fit = br.GaussianProcess(KERNEL, 0.3, intercept=intercept).fit(X, y)
+    errors = fit.predict(new).sample(40_000, rng=0) - mean
+    products = errors[:, :, None] * errors[:, None, :]
+    gaps = products.mean(axis=0) - cov - 0.09 * np.eye(7)
+    assert np.all(np.abs(gaps) < 4 * products.std(axis=0) / 200)
