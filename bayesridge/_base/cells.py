@@ -33,3 +33,8 @@ def cells_of(results: Any, metric: str, *variables: str) -> Any:
 def swept_along(results: Any, axis: str) -> list[str]:
     """Return the settings that were swept over the truths, or over the learners."""
     return [name for name, own in results.coords.items() if own.attrs.get("swept_over") == axis]
+
+
+def ignores_overlap(results: Any) -> bool:
+    """Return whether the errors are about one table's rows, as for real data in format 1."""
+    return bool(results.attrs.get("real_data")) and results.attrs.get("format_version") == 1

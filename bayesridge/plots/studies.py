@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from bayesridge._base import checks
+from bayesridge._base.cells import ignores_overlap
 from bayesridge.plots.style import axes, literal, styles
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def label_of(results: "xr.Dataset", metric: str) -> str:
 
 def label_with_error(results: "xr.Dataset", metric: str) -> str:
     """Return the label of an axis with error bars."""
-    return f"{label_of(results, metric)}\n(mean ± 2 standard errors)"
+    scope = ", for these rows" if ignores_overlap(results) else ""
+    return f"{label_of(results, metric)}\n(mean ± 2 standard errors{scope})"
 
 
 def study(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesridge._base.cells import cells_of, swept_along
+from bayesridge._base.cells import cells_of, ignores_overlap, swept_along
 from bayesridge._base.text import show
 from bayesridge.errors import InputError
 from bayesridge.reports.document import Document, Picture, Table
@@ -68,7 +68,8 @@ def _best_learners(results: "xr.Dataset", errors: Any) -> list[str]:
             best, second = rows.sort_values("mean")["learner"].iloc[:2]
             pair = results.sel(truth=truth, n=n, metric=metric, learner=second, baseline=best)
             gap, se = float(pair["difference"]), float(pair["difference_se"])
-            lead = "ahead of" if gap > 2 * se else "but not clearly ahead of"
+            ahead = "and on these data is ahead of" if ignores_overlap(results) else "ahead of"
+            lead = ahead if gap > 2 * se else "but not clearly ahead of"
             sentences.append(
                 f"Under {truth} at n = {n}, {best} has the least {metric}, {lead} {second} "
                 f"(by {rounded(gap, se)})."

@@ -88,3 +88,10 @@ def test_a_table_in_a_file(tmp_path, cli):
     data = br.Resampled(np.c_[X[:, 0], kinds == "b"], Y, standardize=True)
     expected = run(data, {"m": br.Ridge(2.0, intercept=True)})["mean"].item()
     assert pd.read_csv("o/summary.csv")["mean"].item() == pytest.approx(expected)
+
+
+def test_errors_stored_in_format_1_are_labelled_as_being_about_their_rows():
+    results = run(br.Resampled(X, Y), sizes=(10, 20))
+    assert "these rows" not in br.plots.study(results, "bayes_test").get_ylabel()
+    stored = results.assign_attrs(format_version=1)
+    assert "for these rows" in br.plots.study(stored, "bayes_test").get_ylabel()
