@@ -22,6 +22,8 @@ class Overlap(NamedTuple):
         the others do not predict. Exact repeats are left out of it.
     undetermined : (d,) bool
         The columns that enter an exact repeat.
+    rank : int
+        The number of slopes, or combinations of them, that the rows determine.
     interpolates : bool
         Whether there are no more rows than coefficients.
     own_parts : (d, d)
@@ -31,6 +33,7 @@ class Overlap(NamedTuple):
 
     inflation: Array
     undetermined: Array
+    rank: int
     interpolates: bool
     own_parts: Array
 
@@ -49,6 +52,7 @@ def overlap_of(rows: Rows) -> Overlap:
     return Overlap(
         inflation=np.maximum(np.linalg.norm(inverse_root, axis=0), 1.0),
         undetermined=np.square(right[seen]).sum(axis=0) < 1 - 1e-6,
+        rank=int(seen.sum()),
         interpolates=form.d + form.intercept >= form.n,
         own_parts=(inverse_root / lengths).T @ inverse_root,
     )

@@ -134,7 +134,13 @@ def _from_table(
     noise_sd: float | None,
 ) -> _Problem:
     from bayesridge.tables.encode.formula_design import design_of
-    from bayesridge.workflows.table_model import likelihood_named, table_glm, table_model
+    from bayesridge.workflows.table_model import (
+        conjugate_model,
+        likelihood_named,
+        slope_rows,
+        table_glm,
+        table_model,
+    )
 
     target, priors = (
         options.target_or_formula(own.target, own.formula),
@@ -148,11 +154,10 @@ def _from_table(
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")
     if likelihood:
         choice = table_glm(design, likelihood, prior_sd, noise_sd, priors, own.plain)
-    elif priors or prior_sd or noise_sd:
+    elif priors or prior_sd or noise_sd or design.encoding.has_offset:
         choice = table_model(design, prior_sd, noise_sd, priors, own.plain)
     else:
-        # A conjugate model needs no compilation, and has the sharpest verdict.
-        choice = table_model(design, None, None, "shrink", own.plain)
+        choice = conjugate_model(slope_rows(design, own.plain), own.plain)
     notice(*filter(None, [choice.caveat, f"Model: {design.encoding.as_formula}"]))
     notice(f"Prior: {choice.prior}.")
     target, job = design.encoding.target, partial(br.compare, design.X, design.y)

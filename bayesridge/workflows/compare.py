@@ -19,7 +19,6 @@ from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import kl_risk
 from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
 from bayesridge.learners.conjugate import prior_names
-from bayesridge.learners.empirical_bayes import EmpiricalBayes
 from bayesridge.learners.exact import known_noise_sd
 from bayesridge.learners.glm import GLM, approximated
 from bayesridge.learners.specification import likelihood_in
@@ -32,9 +31,10 @@ from bayesridge.posterior.foreign import beside, coefficients_alone, on_coeffici
 from bayesridge.truth.regression import Truth, check_columns
 from bayesridge.verify.agreement import Agreement, agreement, check_settings
 from bayesridge.verify.diagnosis import Diagnosis, diagnose
+from bayesridge.workflows.compare_split import held_out_rows
 from bayesridge.workflows.comparison import Comparison, Scores
+from bayesridge.workflows.table_model import conjugate_model
 
-_HELD_OUT_SHARE = 0.25
 _FRESH_ROWS = 2000
 _PRIOR_REPLICATES = 1000
 _BOUND_LOSS = ClippedSquared(9.0)
@@ -59,8 +59,9 @@ def compare(
 ) -> Comparison:
     """Compare the exact, MCMC and plug-in posteriors on one data set whose truth is unknown.
 
-    Coefficients and the verdict use all rows. Errors come from a second fit that holds out a
-    quarter of them. Draws that are given cannot be refitted, so they are scored on training rows.
+    Coefficients and the verdict use all rows. Errors come from a second fit that holds out up
+    to a quarter of them. Draws that are given cannot be refitted, so they are scored on training
+    rows.
 
     A `GLM` has no exact posterior. Its Laplace approximation stands in that place, under the name
     "laplace", and the verdict comes from the model's density.
@@ -72,7 +73,8 @@ def compare(
     y : (n,) array
         The targets.
     model : an exact model or a GLM, optional
-        The model. By default it is ``EmpiricalBayes(standardize=True, intercept=True)``.
+        The model. By default it has an intercept and a flat prior, as in least squares. If the rows
+        cannot determine every slope it has a proper prior, and a warning says which one.
     mcmc : a method such as NUTS or ADVI, Draws, or a list or dict of them, optional
         What is set beside the exact posterior. By default it is ``NUTS(model)``.
     same_model : bool, optional
@@ -93,11 +95,14 @@ def compare(
     Comparison
         The posteriors with their scores, and each method's diagnosis and verdict.
     """
-    model = EmpiricalBayes(standardize=True, intercept=True) if model is None else model
     rows, generator = Rows.of(X, y, weights), checks.generator(rng)
     n = len(rows.y)
     if rows.batch or n < 8:
         raise InputError(f"compare needs one data set of 8 rows or more, but y is {rows.y.shape}.")
+    if model is None:
+        model, prior, caveat = conjugate_model(Rows.of(X, y, weights, intercept=True))
+        if caveat:
+            warn(f"{caveat} Prior: {prior}.")
     order = generator.permutation(n)
     check_settings(level, tolerance)
     lineup = _Lineup(model, _sources(model, mcmc, generator))
@@ -107,7 +112,8 @@ def compare(
     if any(isinstance(source, Draws) for source in lineup.sources.values()):
         scored, test, scored_on = fits, order, "training"
     else:
-        test, train = np.split(order, [round(_HELD_OUT_SHARE * n)])
+        test = held_out_rows(rows, order)
+        train = order[~np.isin(order, test)]
         part = _named(rows.X[train], rows.columns.given)
         kept = None if rows.weights is None else rows.weights[train]
         scored, scored_on = lineup.fit(part, rows.y[train], kept), "held-out"

@@ -14,12 +14,13 @@ from bayesridge._base.data import Rows
 from bayesridge._base.text import listed, show
 from bayesridge._linalg.overlap import Overlap, concentration, overlap_of
 from bayesridge._linalg.root import Root
-from bayesridge.errors import InputError, field
+from bayesridge.errors import ImproperPosteriorError, InputError, field
 from bayesridge.learners.empirical_bayes import EmpiricalBayes, standardizing_prior
 from bayesridge.learners.glm import GLM
 from bayesridge.learners.hierarchical import HierarchicalModel
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.prior_scale import scale_path
+from bayesridge.learners.ridge import Ridge
 from bayesridge.learners.unknown_noise import UnknownNoiseModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
@@ -31,12 +32,16 @@ _GLM_PRIOR_SD = 2.5
 _LIKELIHOODS = {"gaussian": None, "bernoulli": Bernoulli(), "poisson": Poisson()}
 # A weak prior lets the part of a column that is its own move the target by this many of its sds.
 _WEAK = 10.0
+_WEAKLY = f"weakly informative, so a column may move the target by {_WEAK:g} of its sds"
+_NO_NOISE = 1e-12
 _SCALES = np.geomspace(0.01, 1e4, 121)
 _SHRUNK = (
     "one scale for all the slopes, fitted to the rows. That is good for prediction, but it "
     "shrinks a large effect among small ones, whose interval may then miss it"
 )
 
+#: With fewer rows than this beyond the coefficients, half of them could not estimate the noise.
+FEWEST_SPARE_ROWS = 6
 #: The mean and the sd of some coefficients by name, in the data's units, or a kind of prior.
 Priors: TypeAlias = Mapping[str, tuple[float, float]] | Literal["flat", "shrink"] | None
 
@@ -68,7 +73,8 @@ def table_model(
 
     Unless ``plain``, the model standardises the columns, and has an intercept if the design may.
     """
-    intercept = _has_intercept(design, plain)
+    rows = slope_rows(design, plain)
+    intercept = rows.columns.intercept
     if design.encoding.has_offset:
         raise InputError(
             "An offset is for counts or classes: set likelihood (--likelihood), as to poisson. "
@@ -92,32 +98,75 @@ def table_model(
     if not design.X.shape[1] and noise_sd is None and not priors:
         return _flat(intercept)
 
-    spread, caveat = float(design.y.std(ddof=0)) or 1.0, ""
+    caveat = ""
     if prior_sd is not None:
-        prior = _prior(design, prior_sd, priors, plain)
+        prior = _prior(rows, prior_sd, priors, plain)
         words = f"sd {show(prior_sd)} for each sd of a column"
     else:
-        overlap = overlap_of(Rows.of(design.X, design.y, intercept=intercept))
-        caveat = _undetermined(design, overlap, named=priors or ())
+        overlap = overlap_of(rows)
+        caveat = _undetermined(rows, overlap, named=priors or ())
         if overlap.interpolates:
-            shrunk = _for_many_columns(design, intercept, plain)
+            shrunk = _for_many_columns(rows, plain)
             if not priors:
                 return Choice(shrunk, _SHRUNK, caveat)
             sd = shrunk.fit(design.X, design.y).noise_sd / np.sqrt(shrunk.penalty)
-            prior, words = _prior(design, sd, priors, plain), _SHRUNK
+            prior, words = _prior(rows, sd, priors, plain), _SHRUNK
         else:
-            # With no intercept, the other coefficients must reach the target's level too.
-            reach = spread if intercept else float(np.hypot(spread, design.y.mean()))
-            prior = _prior(design, _WEAK * reach, priors, plain, inflation=overlap.inflation)
-            words = f"weakly informative, so a column may move the target by {_WEAK:g} of its sds"
+            prior, words = _weak_prior(rows, overlap, priors, plain), _WEAKLY
     words = _beside_named(words, priors)
     if noise_sd is not None:
         model = KnownNoiseModel(prior, noise_sd, intercept=intercept)
         return Choice(model, f"{words}; the noise sd is fixed at {show(noise_sd)}", caveat)
     from scipy.stats import lognorm
 
-    noise = lognorm(3.0, scale=spread)
+    noise = lognorm(3.0, scale=_spread(rows))
     return Choice(HierarchicalModel(prior, 1.0, noise, intercept=intercept), words, caveat)
+
+
+def conjugate_model(rows: Rows, plain: bool = False) -> Choice:
+    """Return a conjugate model with the intervals of the weak prior, which is not conjugate.
+
+    That is the default of `compare`, since NUTS then needs no compilation and always mixes.
+    """
+    intercept = rows.columns.intercept
+    if not rows.columns.features:
+        return _flat(intercept)
+    overlap = overlap_of(rows)
+    spare = int(rows.count) - overlap.rank - intercept
+    if spare < FEWEST_SPARE_ROWS:
+        caveat = (
+            f"The {rows.count} rows are too few to determine {len(rows.columns.features)} slopes "
+            "and the noise, so the slopes are shrunk. Their intervals are largely the prior's."
+        )
+        return Choice(_for_many_columns(rows, plain), _SHRUNK, caveat)
+    if not overlap.undetermined.any():
+        return _flat(intercept)
+
+    # A flat prior would leave the posterior improper.
+    prior = _weak_prior(rows, overlap, priors=None, plain=plain)
+    least_squares = Ridge(0.0, intercept=intercept).fit(rows.X, rows.y, rows.weights)
+    residuals = rows.y - least_squares.predict(rows.X).mean
+    noise_sd = float(np.sqrt(rows.precisions @ np.square(residuals) / spare))
+    if noise_sd < _NO_NOISE * _spread(rows):
+        raise ImproperPosteriorError(
+            "The columns give the target exactly, so there is no noise to learn. Leave out any "
+            "column that is computed from it."
+        )
+    model = KnownNoiseModel(prior, noise_sd, intercept=intercept)
+    words = f"{_WEAKLY}; the noise sd is fixed at its estimate, {show(noise_sd)}"
+    return Choice(model, words, _undetermined(rows, overlap, named=()))
+
+
+def _spread(rows: Rows) -> float:
+    return float(rows.y.std()) or 1.0
+
+
+def _weak_prior(rows: Rows, overlap: Overlap, priors: Priors, plain: bool) -> Prior:
+    reach = _spread(rows)
+    if not rows.columns.intercept:
+        # The other coefficients must reach the target's level too.
+        reach = float(np.hypot(reach, rows.y.mean()))
+    return _prior(rows, _WEAK * reach, priors, plain, inflation=overlap.inflation)
 
 
 def _beside_named(words: str, priors: Priors) -> str:
@@ -136,31 +185,30 @@ def _shrunk(intercept: bool, plain: bool) -> Choice:
     return Choice(EmpiricalBayes(standardize=not plain, intercept=intercept), _SHRUNK)
 
 
-def _for_many_columns(design: TableDesign, intercept: bool, plain: bool) -> UnknownNoiseModel:
+def _for_many_columns(rows: Rows, plain: bool) -> UnknownNoiseModel:
     """Return the model of most probable scale, under a uniform prior on the variance explained.
 
     With so few rows the evidence alone often leaves no signal or no noise, and so no intervals.
     """
-    rows = Rows.of(design.X, design.y, intercept=intercept)
     standardizing = standardizing_prior(rows)
     unit_prior = Prior() if plain else standardizing
     # Under this penalty the prior expects as much signal as noise.
     even = float(np.sum(np.square(unit_prior.sd / standardizing.sd)))
-    model = UnknownNoiseModel(even, unit_prior=unit_prior, intercept=intercept)
-    evidence = scale_path(model.fit(design.X, design.y), _SCALES).log_evidence
+    model = UnknownNoiseModel(even, unit_prior=unit_prior, intercept=rows.columns.intercept)
+    evidence = scale_path(model.fit(rows.X, rows.y, rows.weights), _SCALES).log_evidence
     explained = _SCALES**2 / (1 + _SCALES**2)
     best = np.nanargmax(evidence + np.log(explained * (1 - explained)))
     return replace(model, penalty=even / _SCALES[best] ** 2)
 
 
-def _undetermined(design: TableDesign, overlap: Overlap, named: Collection[str]) -> str:
+def _undetermined(rows: Rows, overlap: Overlap, named: Collection[str]) -> str:
     """Return a sentence on the coefficients that the rows cannot determine, if there are any."""
-    features = _slopes(design).columns.tolist()
+    features = rows.columns.features
     names = [name for name in compress(features, overlap.undetermined) if name not in named]
     if overlap.interpolates:
         which = listed(names) if 0 < len(names) < len(features) else "all of them"
         return (
-            f"The {len(design.y)} rows cannot determine {len(features)} slopes, so "
+            f"The {rows.count} rows cannot determine {len(features)} slopes, so "
             f"the slopes are shrunk. The intervals of {which} are mostly the prior's."
         )
     if not names:
@@ -183,14 +231,18 @@ def _slopes(design: TableDesign) -> pd.DataFrame:
     return design.X.iloc[:, :-1] if design.encoding.has_offset else design.X
 
 
+def slope_rows(design: TableDesign, plain: bool) -> Rows:
+    """Return the table's rows, with the columns that have a coefficient."""
+    return Rows.of(_slopes(design), design.y, intercept=_has_intercept(design, plain))
+
+
 def _prior(
-    design: TableDesign, sd: float, priors: Priors, plain: bool, inflation: Array | float = 1.0
+    rows: Rows, sd: float, priors: Priors, plain: bool, inflation: Array | float = 1.0
 ) -> Prior:
     """Return the named priors, and for the others ``sd`` for each of a column's own sds.
 
     ``inflation`` widens that for a column which the others nearly repeat.
     """
-    rows = Rows.of(_slopes(design), design.y, intercept=_has_intercept(design, plain))
     sd, names = checks.positive("prior_sd", sd), rows.columns.features
     usual = Prior(sd) if plain else standardizing_prior(rows, sd * inflation)
     if not priors:
@@ -229,16 +281,16 @@ def table_glm(
         raise InputError(
             f"The prior {priors!r} needs Gaussian noise. Set prior_sd (--prior-sd) instead."
         )
-    intercept, slopes = _has_intercept(design, plain), _slopes(design)
+    rows, slopes = slope_rows(design, plain), _slopes(design)
+    intercept = rows.columns.intercept
     inflation: Array | float = 1.0
     sd, caveat = _GLM_PRIOR_SD if prior_sd is None else prior_sd, ""
     words = f"sd {show(sd)} for each sd of a column"
     if prior_sd is None and slopes.shape[1]:
-        rows = Rows.of(slopes, design.y, intercept=intercept)
         overlap = overlap_of(rows)
-        caveat = _undetermined(design, overlap, named=priors or ())
+        caveat = _undetermined(rows, overlap, named=priors or ())
         if not likelihood.discrete:
-            sd = _WEAK * (float(design.y.std(ddof=0)) or 1.0)
+            sd = _WEAK * _spread(rows)
         if overlap.interpolates:
             sd /= np.sqrt(slopes.shape[1])
             words = f"sd {show(sd)} for each sd of a column, since there are so many"
@@ -255,7 +307,7 @@ def table_glm(
                 # A rare dummy has a tiny sd. So wide a prior would turn a few zeros into an effect.
                 inflation[dummies] *= 2 / concentration(rows, overlap.own_parts[:, dummies])
                 words += f", and about {show(2 * sd)} to {show(4 * sd)} for a category"
-    prior = _prior(design, sd, priors, plain, inflation)
+    prior = _prior(rows, sd, priors, plain, inflation)
     model = GLM(prior, likelihood, intercept=intercept, offset=design.encoding.has_offset)
     return Choice(model, _beside_named(words, priors), caveat)
 

@@ -106,7 +106,7 @@ def test_draws_from_a_file_are_matched_by_name(cli, tmp_path, rng):
     table = pd.DataFrame(rng.normal(size=(30, 2)), columns=["a", "b"])
     table["y"] = table @ [1, -2] + rng.normal(size=30)
     table.to_csv(tmp_path / "data.csv", index=False)
-    exact = br.EmpiricalBayes(standardize=True, intercept=True).fit(table[["b", "a"]], table["y"])
+    exact = br.UnknownNoiseModel(0.0, intercept=True).fit(table[["b", "a"]], table["y"])
     exact.to_draws(rng=rng).idata.to_netcdf(str(tmp_path / "draws.nc"), engine="h5netcdf")
     options = ("compare", "data.csv", "--target=y", "--draws=draws.nc", "--same-model")
     assert "training rows" in cli(*options, "--check").stdout
