@@ -12,13 +12,13 @@ from typer import Argument, Exit, Option
 import bayesridge as br
 from bayesridge._base import checks
 from bayesridge._base.files import check_distinct, check_outputs
+from bayesridge._base.netcdf import load_tree
 from bayesridge._base.progress import progress_bar
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, publish
 from bayesridge.cli.options import given
 from bayesridge.cli.outputs import Force, check_kinds
 from bayesridge.errors import InputError
-from bayesridge.io.netcdf import load_tree
 
 
 @dataclass(frozen=True)

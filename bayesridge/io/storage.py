@@ -9,9 +9,9 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.files import PathLike
+from bayesridge._base.netcdf import check_seal, load_tree, write_dataset
 from bayesridge.errors import InputError
 from bayesridge.io.migration import from_format_1
-from bayesridge.io.netcdf import check_seal, load_tree, write_dataset
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.learners.records import from_exact, to_exact
 from bayesridge.posterior.classifier import LinearClassifier

@@ -7,10 +7,10 @@ import numpy as np
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.cells import CELL, swept_along
+from bayesridge._base.netcdf import write_dataset
 from bayesridge.bounds.pac_bayes import best_tradeoff, linear_form
 from bayesridge.errors import warn
 from bayesridge.io.csv_file import write_csv
-from bayesridge.io.netcdf import write_dataset
 from bayesridge.learners.adapter import traits_of
 from bayesridge.study.metrics import BOUND, BOUND_TERMS, FROM_DENSITIES, rows_behind
 from bayesridge.study.plan import Plan

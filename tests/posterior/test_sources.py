@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesridge as br
-from bayesridge.io.netcdf import load_tree
+from bayesridge._base.netcdf import load_tree
 
 OUTPUTS = Path(__file__).with_name("outputs")
 ROWS = pd.read_csv(OUTPUTS / "rows.csv")
