@@ -5,7 +5,7 @@ from typing import Any
 from bayesridge._base import checks
 from bayesridge._base.files import PathLike, check_writable
 from bayesridge.errors import InputError
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.reports.html import write_page
 from bayesridge.study.document import study_document
 from bayesridge.workflows.certify_document import certificate_document
@@ -35,7 +35,7 @@ def report(result: Any, path: PathLike, *, title: str | None = None, level: floa
     if isinstance(result, TableFit):
         target, level = result.posterior.encoding.target, checks.probability("level", level)
         document = with_sensitivity(fit_document(result, title or target, level), result)
-        notices, seed = result.notices, "" if isinstance(result.posterior, Draws) else None
+        notices, seed = result.notices, "" if isinstance(result.posterior, LinearDraws) else None
     elif isinstance(result, TableCertificate):
         document = certificate_document(result, title or result.encoding.target)
         notices = result.notices

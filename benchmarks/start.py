@@ -12,7 +12,7 @@ import numpy as np
 from harness import heading, row, seconds
 
 import bayesridge as br
-from bayesridge.mcmc import backend, compact, nuts
+from bayesridge.mcmc import backend, translation
 
 MODEL = br.KnownNoiseModel(br.Prior(1.0), 1.0)
 IMPORTS = "import pymc, nutpie, arviz, matplotlib.pyplot"
@@ -30,7 +30,7 @@ def ours(X, y, seed):
 
 
 def compiled_twin(X, y, seed):
-    nuts.compact_model = lambda data, _: compact.compact_twin(X.shape[1], True)
+    translation.precompiled_or_none = lambda data: None
     return ours(X, y, seed)
 
 

@@ -79,17 +79,26 @@ def pymc_density(model):
     return density({"w": MEAN[list(model.coords["coef"])].to_numpy()})
 
 
-def exact_nuts(X, y, weights, sd):
+def at_the_centre(sd):
     """What NUTS hands its sampler is whitened, so the centre of the whitening stands for it."""
     from bayesridge.mcmc.inference import Inference
 
     class AtTheCentre(br.NUTS):
-        def _run(self, model, data, seed):
-            assert np.abs(data["offset"][:-1]).max() < 1e-8
-            return xr.Dataset({"u": (("chain", "draw", "k"), np.zeros((1, 2, 3)))})
+        def _run_all(self, model, runs):
+            # The offset follows four numbers about the noise.
+            assert np.abs(model.user_data[4:7]).max() < 1e-8
+            return [xr.Dataset({"u": (("chain", "draw", "k"), np.zeros((1, 2, 3)))})]
 
     assert br.NUTS.fit is Inference.fit
-    return predictions(AtTheCentre(known(sd)).fit(X, y, weights))
+    return AtTheCentre(known(sd))
+
+
+def exact_nuts(X, y, weights, sd):
+    return predictions(at_the_centre(sd).fit(X, y, weights))
+
+
+def fixed_draws(model, seed):
+    return {"w": np.random.default_rng(seed).normal(size=(1, 50, 3))}
 
 
 def slope_of_target(X, y, weights, sd, mean):
@@ -170,6 +179,10 @@ ENTRIES = {
     "LDA.fit": lambda X, signs: by_name(br.LDA().fit(X, signs), X),
     "LogisticRegression.fit": lambda X, signs: by_name(br.LogisticRegression(1.0).fit(X, signs), X),
     "NUTS.fit": exact_nuts,
+    "NUTS.sample": lambda X, y, sd: np.mean(
+        at_the_centre(sd).sample(X, y)["posterior"]["w"].sel(coef=NAMES).to_numpy(), axis=(0, 1)
+    ),
+    "calibrate": lambda y, sd: br.calibrate(known(sd), 2, fixed_draws, X=X, y=y).ranks,
     "Prior": lambda sd, mean: predictions(
         br.UnknownNoiseModel(1.0, unit_prior=br.Prior(sd, mean)).fit(X, Y)
     ),
@@ -313,6 +326,7 @@ def test_every_entry_that_takes_labelled_input_is_walked():
         and not (inspect.isclass(function) and issubclass(function, Exception))
         and LABELLED & set(inspect.signature(function).parameters)
         and not name.endswith(".to_draws")
+        and name != "Draws.predict"  # which only raises
     ]
     assert forgotten == []
 

@@ -1,6 +1,7 @@
-"""Programs written against a release keep working: no recorded name, argument or flag may go.
+"""A snapshot of the interface, so that every change to it shows in a diff.
 
-After adding to the interface, record it with ``python tests/test_public_interface.py``.
+After a change, record it with ``python tests/test_public_interface.py``. If a line goes that the
+manual shows, CHANGELOG.md needs its upgrade step.
 """
 
 import dataclasses
@@ -33,6 +34,7 @@ RESULTS = {
     "learners.sparse": ["SparsePosterior"],
     "learners.unknown_noise": ["UnknownNoisePosterior"],
     "posterior.coefficients": ["GaussianPosterior", "PointEstimate"],
+    "posterior.linear_draws": ["LinearDraws"],
     "posterior.contrast": ["Contrast"],
     "theory.ridge_law": ["ErrorSplit", "RidgeLaw"],
     "theory.bayes_risk": ["BayesRisk"],
@@ -89,9 +91,7 @@ def current():
         for option in command.params:
             flags = [option.opts[0], *option.secondary_opts]
             lines |= {f"bayesridge {name} {flag} = {option.default!r}" for flag in flags}
-    # An argument that has gained a default can still be passed.
-    optional = {line.split("=")[0] + ")" for line in lines if "(" in line}
-    return lines | (optional & recorded())
+    return lines
 
 
 def recorded():
@@ -100,7 +100,7 @@ def recorded():
 
 def test_the_interface_is_as_recorded():
     found = current()
-    assert sorted(recorded() - found) == [], "these were released, and must keep working"
+    assert sorted(recorded() - found) == [], "these have gone"
     assert sorted(found - recorded()) == [], "record these additions"
 
 

@@ -1,17 +1,18 @@
-"""Draws as other samplers hand them over: a dict, a table, or CmdStan's files."""
+"""Draws as other samplers hand them over: a dict, a table, or files."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayesridge._arviz.containers import Trace, dataset, is_container
+from bayesridge._arviz.containers import dataset
+from bayesridge._arviz.groups import Groups, is_arviz
 from bayesridge._base.arrays import Array
+from bayesridge._base.netcdf import SAVED_FIT, load_tree
 from bayesridge.errors import InputError, warn
 
 # ArviZ's, CmdStanPy's and R's names, the one that counts within a chain first.
@@ -21,25 +22,12 @@ _STATS = {"divergent__": "diverging", "diverging": "diverging", ".log_weight": "
 _ENTRY = re.compile(r"(.+?)(?:\[(.+)\]|\.(\d+(?:\.\d+)*))")
 
 
-def as_trace(value: Any, name: str = "w") -> Trace | None:
-    """Return named draws as a `Trace`, or None for anything else, such as a plain array."""
-    if is_container(value):
-        return Trace(value, name)
-    if isinstance(value, Mapping):
-        return _of_dict(value)
-    if hasattr(value, "iloc") and value.ndim == 2:
-        return _of_table(value, name)
-    paths = value if isinstance(value, list | tuple) else [value]
-    if paths and all(isinstance(path, str | PathLike) for path in paths):
-        return _of_table(_read_cmdstan(paths), name)
-    return None
-
-
-def _of_dict(given: Mapping[Any, Any]) -> Trace:
-    if given and all(map(is_container, given.values())):
+def of_dict(given: Mapping[Any, Any]) -> Groups:
+    """Read a dict of arrays (chain, draw, ...), or of ArviZ's variables or groups."""
+    if given and all(map(is_arviz, given.values())):
         import xarray as xr
 
-        return Trace(given if "posterior" in given else xr.Dataset(given))
+        return Groups(given if "posterior" in given else xr.Dataset(given))
     arrays = {str(name): np.asarray(values) for name, values in given.items()}
     shapes = {name: values.shape for name, values in arrays.items()}
     firsts, seconds = ({shape[axis : axis + 1] for shape in shapes.values()} for axis in (0, 1))
@@ -55,12 +43,12 @@ def _of_dict(given: Mapping[Any, Any]) -> Trace:
             "For (chain, draw, ...), give NumPyro's get_samples group_by_chain=True, or swap "
             "emcee's first two axes. Pass many short chains as ArviZ data."
         )
-    return Trace(
+    return Groups(
         {"posterior": dataset({k: v[None] if one_chain else v for k, v in arrays.items()})}
     )
 
 
-def _of_table(table: Any, name: str) -> Trace:
+def of_table(table: Any, name: str) -> Groups:
     """Read a table with a row for each draw, and a column for each entry of each variable."""
     table = table.rename(columns=lambda key: f"{name}[{key}]" if isinstance(key, int) else key)
     levels = [level for level in table.index.names if level in _CHAIN + _DRAW]
@@ -86,7 +74,7 @@ def _of_table(table: Any, name: str) -> Trace:
         stats["diverging"] = stats["diverging"] > 0
     columns = {key: values for key, values in columns.items() if not key.endswith("__")}
     groups = {"posterior": dataset(*_gathered(columns)), "sample_stats": dataset(stats)}
-    return Trace(groups, columns=columns)
+    return Groups(groups, columns=columns)
 
 
 def _gathered(columns: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -114,6 +102,20 @@ def _gathered(columns: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str,
             if axis not in ([str(j + first) for j in range(len(axis))] for first in (0, 1)):
                 coords[f"{name}_dim_{number}"] = axis
     return variables, coords
+
+
+def of_files(paths: Sequence[Any], name: str) -> Groups:
+    """Read ArviZ's netCDF file, or CmdStan's file of each chain."""
+    import h5py
+
+    if not (Path(paths[0]).suffix == ".nc" or h5py.is_hdf5(paths[0])):
+        return of_table(_read_cmdstan(paths), name)
+    if len(paths) > 1:
+        raise InputError("Pass one ArviZ file, or CmdStan's CSV file of each chain.")
+    tree = load_tree(paths[0])
+    if SAVED_FIT in tree.attrs:
+        raise InputError(f"{paths[0]} is a fit that bayesridge saved. Open it with load first.")
+    return Groups(tree)
 
 
 def _read_cmdstan(paths: Sequence[Any]) -> Any:

@@ -132,7 +132,12 @@ class Columns:
     @property
     def names(self) -> tuple[str, ...]:
         """The names of the coefficients, the intercept first."""
-        return ("intercept",) * self.intercept + self.features
+        return ("intercept", *self.features) if self.intercept else self.features
+
+    @property
+    def given_names(self) -> Labels:
+        """The names of all the coefficients, if the user named the columns."""
+        return self.names if self.labelled else None
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -7,6 +7,8 @@ from typing import Any
 from bayesridge._base.files import PathLike, atomic_path
 from bayesridge.errors import InputError
 
+#: The attribute that marks a saved fit, and holds its record.
+SAVED_FIT = "bayesridge_posterior"
 # The seal follows the end of the HDF5 data, where no netCDF reader looks.
 _MARK = b"\nbayesridge sha256 "
 _SEAL_BYTES = len(_MARK) + 64

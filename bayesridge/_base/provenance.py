@@ -1,15 +1,15 @@
 """Which rows an object has seen, as fingerprints."""
 
-import copy
 from collections.abc import Iterable
 from functools import cache
 from math import prod
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base.arrays import Array
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Rows
 from bayesridge.errors import InputError
 
@@ -73,18 +73,15 @@ def parts_of(source: object) -> tuple[Array, ...]:
 
 def unrecorded(source: _Seen) -> _Seen:
     """Return a copy of a prior or a fit that keeps of its rows only that there were some."""
-    light: Any = copy.copy(source)
-    light.provenance = from_parts([UNRECORDED] if parts_of(source) else [])
-    return cast("_Seen", light)
+    return replaced(source, provenance=from_parts([UNRECORDED] if parts_of(source) else []))
 
 
 def from_parts(parts: Iterable[Array]) -> Provenance:
     """Return the record of these arrays, and make them read-only, since records share them."""
-    provenance = Provenance()
-    provenance._parts = tuple(parts)
-    for part in provenance._parts:
-        part.flags.writeable = False
-    return provenance
+    shared = tuple(parts)
+    for part in shared:
+        part.setflags(write=False)
+    return replaced(Provenance(), _parts=shared)
 
 
 def fingerprints(rows: Rows) -> Array:

@@ -24,7 +24,7 @@ from bayesridge.learners.glm import GLM
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
-from bayesridge.posterior.draws import Draws, model_of
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior, as_priors, count_candidates
 
 Method: TypeAlias = Literal[
@@ -209,7 +209,9 @@ class _Subject(NamedTuple):
 def _own_prior(posterior: object) -> object:
     """Return the prior that a posterior was fitted under, if that was stated beforehand."""
     model = (
-        model_of(posterior) if isinstance(posterior, Draws) else getattr(posterior, "model", None)
+        posterior._specification
+        if isinstance(posterior, LinearDraws)
+        else getattr(posterior, "model", None)
     )
     source = model if isinstance(model, KnownNoiseModel | GLM) else posterior
     if (prior := getattr(source, "prior", None)) is None:

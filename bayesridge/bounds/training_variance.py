@@ -17,12 +17,7 @@ from bayesridge.bounds.bound import ExpectedBound, check_bounded, gaussian_of, i
 from bayesridge.bounds.independence import check_unseen
 from bayesridge.errors import InputError
 from bayesridge.losses.base import Loss
-from bayesridge.posterior.coefficients import (
-    CoefficientPosterior,
-    GaussianPosterior,
-    given_names,
-    normal_of,
-)
+from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, normal_of
 from bayesridge.posterior.prior import Prior, check_prior, derived_prior
 
 
@@ -151,7 +146,7 @@ def average_prior(posteriors: Iterable[CoefficientPosterior], *sources: object) 
     centres = np.concatenate(means)
     deviations = np.concatenate([*roots, centres - centres.mean(axis=0)])
     root = Root.of_factor(deviations.T / np.sqrt(len(centres)))
-    return derived_prior(root, centres.mean(axis=0), given_names(posterior), *sources)
+    return derived_prior(root, centres.mean(axis=0), posterior._columns.given_names, *sources)
 
 
 def _replicated(posterior: CoefficientPosterior, what: str) -> GaussianPosterior:

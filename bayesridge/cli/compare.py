@@ -12,7 +12,6 @@ from typer import Argument, Exit, Option
 import bayesridge as br
 from bayesridge._base import checks
 from bayesridge._base.files import check_distinct, check_outputs
-from bayesridge._base.netcdf import load_tree
 from bayesridge._base.progress import progress_bar
 from bayesridge.cli import options
 from bayesridge.cli.console import notice, publish
@@ -89,11 +88,9 @@ class _Variables:
     intercept_variable: Annotated[str | None, Option(help="In --draws, if it is separate.")] = None
 
     def read(self, files: list[Path], likelihood: Any) -> Any:
-        coef, cmdstan = self.coef_variable or ["w"], files[0].suffix.lower() == ".csv"
-        if len(files) > 1 and not cmdstan:
-            raise InputError("--draws takes one ArviZ file, or CmdStan's CSV file of each chain.")
+        coef = self.coef_variable or ["w"]
         return br.from_draws(
-            files if cmdstan else load_tree(files[0]),
+            files,
             coef=coef if len(coef) > 1 else coef[0],
             noise_sd=self.noise_variable,
             intercept=self.intercept_variable or False,

@@ -13,8 +13,9 @@ from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, single
 from bayesridge.learners.glm import GLM
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.posterior.coefficients import CoefficientPosterior, given_features, training_rows
-from bayesridge.posterior.draws import Draws, equally_weighted, model_of
+from bayesridge.posterior.draws import equally_weighted
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior, as_normal
 
 #: A p-value below this is called a conflict.
@@ -85,8 +86,8 @@ def gaussian_test(posterior: CoefficientPosterior, prior: object, slack: float) 
     return per_replicate(np.minimum(tests * np.minimum(test(every), test(strong)), 1.0))
 
 
-def draws_test(draws: Draws, prior: object) -> tuple[float, str]:
-    model, rows = model_of(draws) if prior is None else None, training_rows(draws)
+def draws_test(draws: LinearDraws, prior: object) -> tuple[float, str]:
+    model, rows = draws._specification if prior is None else None, training_rows(draws)
     if isinstance(model, FixedModel) and rows is not None:
         return exact_test(single_fit(model, rows))
     if isinstance(prior := model.prior if isinstance(model, GLM) else prior, Prior):

@@ -12,8 +12,8 @@ from bayesridge.evaluate.left_out_scores import left_out_scores
 from bayesridge.learners.conjugate import held_out_scores
 from bayesridge.learners.hierarchical import conditional
 from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods.base import Fittable
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.mixture import Mixture
 
 
@@ -26,9 +26,9 @@ class LeftOut(NamedTuple):
     cooks_distance: Array
 
 
-def is_of_a_glm(posterior: object) -> TypeGuard[Draws]:
+def is_of_a_glm(posterior: object) -> TypeGuard[LinearDraws]:
     """Return whether a posterior is draws under a likelihood with no noise to learn."""
-    if not isinstance(posterior, Draws):
+    if not isinstance(posterior, LinearDraws):
         return False
     return isinstance(posterior.likelihood, Fittable) and not posterior.likelihood.takes_noise
 

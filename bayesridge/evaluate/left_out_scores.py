@@ -15,8 +15,9 @@ from bayesridge._base.arrays import Array, row_blocks, trailing
 from bayesridge._base.data import Rows
 from bayesridge.errors import BayesRidgeWarning, ImproperPosteriorError, InputError, ignoring
 from bayesridge.learners.glm import GLM
-from bayesridge.posterior.draws import Draws, equally_weighted, model_of
+from bayesridge.posterior.draws import equally_weighted
 from bayesridge.posterior.likelihoods.base import Fittable
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.mixture import Mixture
 
 # Each of many rows matters little, and needs few draws.
@@ -43,10 +44,10 @@ class Part(NamedTuple):
 
 
 #: Each fit's parts that took refits, so that its checks and comparisons share them.
-_REFITS: WeakKeyDictionary[Draws, list[Part]] = WeakKeyDictionary()
+_REFITS: WeakKeyDictionary[LinearDraws, list[Part]] = WeakKeyDictionary()
 
 
-def left_out_scores(posterior: Draws, rows: Rows) -> Iterator[Part]:
+def left_out_scores(posterior: LinearDraws, rows: Rows) -> Iterator[Part]:
     """Yield the left-out scores of the training rows, some rows at a time."""
     likelihood = posterior.likelihood
     assert isinstance(likelihood, Fittable)
@@ -107,9 +108,9 @@ def _as_gaussian(likelihood: Fittable, rows: Array, scores: Array, y: Array) -> 
     return Part(rows[known], left, move / scores.std(axis=-1), leverage)
 
 
-def _refitted(posterior: Draws, rows: Rows, index: Array, coef: Array) -> Iterator[Part]:
+def _refitted(posterior: LinearDraws, rows: Rows, index: Array, coef: Array) -> Iterator[Part]:
     """Yield the scores of some rows from fits without them. Many are left out a fold at a time."""
-    if not isinstance(model := model_of(posterior), GLM):
+    if not isinstance(model := posterior._specification, GLM):
         raise InputError(
             f"Leave-one-out needs refits without {len(index)} of the rows, and these draws do not "
             "know their model, as after load. Fit them again."

@@ -14,8 +14,8 @@ from bayesridge.evaluate.conflict import covered_by
 from bayesridge.learners import prior_scale
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.prior_scale import ScalePath
-from bayesridge.posterior.coefficients import GaussianPosterior, inputs_of
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.coefficients import GaussianPosterior
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.weights import LOG_WEIGHT
 
 #: The power of the finite change. For a Gaussian prior it halves the precision.
@@ -95,7 +95,7 @@ def of_gaussian(posterior: GaussianPosterior, prior: object) -> Response:
     )
 
 
-def of_draws(draws: Draws, log_prior: Array) -> Response:
+def of_draws(draws: LinearDraws, log_prior: Array) -> Response:
     shape, log_prior = draws.coef.shape[:2], log_prior.ravel()
     log_weight = np.ravel(draws.sample_stats.get(LOG_WEIGHT, np.zeros(shape)))
     weights, coef = softmax(log_weight), draws.coef.reshape(log_prior.size, -1)
@@ -105,7 +105,7 @@ def of_draws(draws: Draws, log_prior: Array) -> Response:
     # The linearisation of a covariance over an sd, both of them weighted means.
     series = weights.size * trailing(weights) * (products - shift * (1 + white**2) / 2)
 
-    efficiency = draws.predict(np.zeros((1, len(inputs_of(draws))))).efficiency
+    efficiency = draws.predict(np.zeros((1, len(draws._columns.inputs)))).efficiency
 
     def weights_at(power: float) -> Array:
         """Return the draws' weights under this power, or NaN if too few of them count."""

@@ -16,8 +16,9 @@ from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
 from bayesridge.learners.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
-from bayesridge.posterior.draws import LOG_PRIOR, Draws
+from bayesridge.posterior.draws import LOG_PRIOR
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior
 from bayesridge.posterior.top_level import LOG_PRIOR_OF
 
@@ -115,7 +116,7 @@ def prior_sensitivity(
         posterior = of_table
     if isinstance(posterior, ConjugatePosterior | HierarchicalPosterior) and prior is not None:
         raise InputError("This fit knows its own prior. Leave out prior.")
-    if not isinstance(posterior, ConjugatePosterior | HierarchicalPosterior | Draws):
+    if not isinstance(posterior, ConjugatePosterior | HierarchicalPosterior | LinearDraws):
         if not isinstance(posterior, GaussianPosterior):
             raise InputError(
                 "prior_sensitivity takes the fit of a conjugate model, a HierarchicalModel or a "
@@ -135,7 +136,7 @@ def prior_sensitivity(
         return _sensitivity(posterior, power_scaling.of_conjugate(posterior), chance, note)
     if posterior.mean.ndim > 1:
         raise InputError("Without a closed form, pass the posterior of one data set at a time.")
-    if isinstance(posterior, Draws):
+    if isinstance(posterior, LinearDraws):
         return _of_draws(posterior, prior)
     return _of_hierarchy(posterior)
 
@@ -156,7 +157,7 @@ def _of_gaussian(posterior: GaussianPosterior, prior: object) -> Sensitivity:
     return _sensitivity(posterior, response, chance, conflict.APPROXIMATE)
 
 
-def _of_draws(draws: Draws, prior: Prior | ArrayLike | None) -> Sensitivity:
+def _of_draws(draws: LinearDraws, prior: Prior | ArrayLike | None) -> Sensitivity:
     response = power_scaling.of_draws(draws, _log_prior(draws, prior))
     chance, note = conflict.draws_test(draws, prior)
     raised = [
@@ -182,7 +183,7 @@ def _of_hierarchy(posterior: HierarchicalPosterior) -> Sensitivity:
     return _sensitivity(posterior, response, chance, note)
 
 
-def _log_prior(draws: Draws, prior: Prior | ArrayLike | None) -> Array:
+def _log_prior(draws: LinearDraws, prior: Prior | ArrayLike | None) -> Array:
     if prior is None and LOG_PRIOR in draws.sample_stats:
         return checks.numbers("The log prior", draws.sample_stats[LOG_PRIOR])
     if prior is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.files import PathLike
-from bayesridge._base.netcdf import check_seal, load_tree, write_dataset
+from bayesridge._base.netcdf import SAVED_FIT, check_seal, load_tree, write_dataset
 from bayesridge.errors import InputError
 from bayesridge.io.migration import from_format_1
 from bayesridge.learners.exact import ExactPosterior
@@ -25,7 +25,6 @@ from bayesridge.posterior.records import (
 )
 
 FORMAT_VERSION = 2
-_ATTRIBUTE = "bayesridge_posterior"
 
 
 def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> None:
@@ -70,7 +69,7 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
     dataset = xr.Dataset(
         {k: ([f"{k}_{axis}" for axis in range(np.ndim(v))], v) for k, v in arrays.items()},
         attrs={
-            _ATTRIBUTE: content,
+            SAVED_FIT: content,
             "format_version": FORMAT_VERSION,
             "bayesridge_version": metadata.version("bayesridge"),
         },
@@ -94,7 +93,7 @@ def load(path: PathLike) -> Any:
     """
     check_seal(path)
     tree = load_tree(path)
-    if _ATTRIBUTE not in tree.attrs:
+    if SAVED_FIT not in tree.attrs:
         raise InputError(
             f"{path} is not a posterior that bayesridge saved. For a sampler's ArviZ file, "
             "use from_draws, or compare --draws."
@@ -107,7 +106,7 @@ def load(path: PathLike) -> Any:
     try:
         version = int(tree.attrs["format_version"])
         if version <= FORMAT_VERSION:
-            record = json.loads(tree.attrs[_ATTRIBUTE], object_hook=fetch)
+            record = json.loads(tree.attrs[SAVED_FIT], object_hook=fetch)
             return _from_record(from_format_1(record) if version == 1 else record)
     except InputError as error:
         raise InputError(f"{path} is damaged or was edited. {error}") from None

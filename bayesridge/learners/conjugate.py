@@ -23,8 +23,8 @@ from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
 from bayesridge.learners.log_density import LogDensity
 from bayesridge.learners.specification import Specification
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.components import Sampled
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.linear_draws import LinearDraws
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.posterior.student import scaled
@@ -157,7 +157,7 @@ class ConjugatePosterior(ExactPosterior):
         """Return draws (..., size) of the noise sd, or a 0-d array if it is known."""
 
     @abstractmethod
-    def _normal_scores(self, draws: Draws) -> Array:
+    def _normal_scores(self, draws: LinearDraws) -> Array:
         """Return values (chain, draw, k) that are independent N(0, 1) if the draws are right."""
 
     @property
@@ -213,11 +213,11 @@ class ConjugatePosterior(ExactPosterior):
         mean = arrays.vecmat(self.mean, weights.T)
         return mean, np.broadcast_to(arrays.squared_norm(weights @ self._unit_factor), mean.shape)
 
-    def _draw(self, size: int, rng: np.random.Generator) -> Sampled:
+    def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
         noise_sd = self._sample_noise_sd(size, rng)
         white = rng.standard_normal((*self.mean.shape[:-1], size, self._unit_factor.shape[-1]))
         deviation = trailing(noise_sd) * arrays.matmul(white, self._unit_factor.mT)
-        return Sampled(self.mean[..., None, :] + deviation, noise_sd, {})
+        return {"w": self.mean[..., None, :] + deviation, "noise_sd": noise_sd}
 
     def _whiten(self, coef: Array, noise_sd: Array) -> Array:
         return np.asarray(self._unit_root.whiten(coef - self.mean) / trailing(noise_sd))

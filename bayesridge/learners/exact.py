@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, Seed
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import unrecorded
 from bayesridge._linalg.summary import Summary
@@ -17,8 +17,8 @@ from bayesridge.learners.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows
-from bayesridge.posterior.components import Sampled
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.linear_draws import LinearDraws
+from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.prior import Prior
 
 Fitted = TypeVar("Fitted", covariant=True)
@@ -67,10 +67,6 @@ class ExactPosterior(CoefficientPosterior):
     def noise_sd(self) -> PerReplicate:
         """The noise sd, or a point estimate of it."""
 
-    @abstractmethod
-    def _draw(self, size: int, rng: np.random.Generator) -> Sampled:
-        """Return independent draws (..., size, more) of every parameter."""
-
     def update(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Self:
         """Return the posterior given the earlier rows and some new ones.
 
@@ -96,8 +92,7 @@ class ExactPosterior(CoefficientPosterior):
             warn(f"y is taken to be {self.encoding.target} already. update does not transform it.")
         updated: Self = self._learner._fit(self._rows.extend(X, y, weights))
         # The new rows may lie beyond any ranges that were noted.
-        updated.encoding = self.encoding and replace(self.encoding, ranges=None)
-        return updated
+        return replaced(updated, encoding=self.encoding and replace(self.encoding, ranges=None))
 
     def without_rows(self) -> Self:
         """Return the same posterior from O(d^2) numbers, with no rows and no record of them.
@@ -115,9 +110,8 @@ class ExactPosterior(CoefficientPosterior):
         if isinstance(prior := getattr(model, name), Prior):
             model = replace(model, **{name: unrecorded(prior)})
         light: Self = model._fit(Summary.of_rows(self._rows))
-        light._learner = model if self._learner is self.model else self._learner
-        light.encoding, light.misfit = self.encoding, self.misfit
-        return light
+        learner = model if self._learner is self.model else self._learner
+        return replaced(light, _learner=learner, encoding=self.encoding, misfit=self.misfit)
 
     def _need_rows(self) -> None:
         if self._rows.made_up:
@@ -126,13 +120,7 @@ class ExactPosterior(CoefficientPosterior):
                 "without_rows was called on, or fit again with --with-rows."
             )
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        return self._draw(size, rng)[0]
-
-    def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
-        return self._draw(size, rng)[:2]
-
-    def to_draws(self, draws: int = 1000, chains: int = 4, rng: Seed = None) -> Draws:
+    def to_draws(self, draws: int = 1000, chains: int = 4, rng: Seed = None) -> LinearDraws:
         """Return independent draws from this posterior, arranged as chains.
 
         Parameters
@@ -146,24 +134,31 @@ class ExactPosterior(CoefficientPosterior):
 
         Returns
         -------
-        Draws
+        LinearDraws
             The draws. Their attribute ``idata`` is ArviZ data.
         """
-        sizes = checks.count("chains", chains), checks.count("draws", draws)
-        shape = self.mean.shape[:-1] + sizes
-        coef, noise_sd, others = drawn = self._draw(chains * draws, checks.generator(rng))
-        stats = prior_stats(self.model, self._rows.columns, drawn)
-        stats = {name: values.reshape(shape) for name, values in stats.items()}
-        noise_sd = noise_sd.reshape(shape) if noise_sd.ndim else noise_sd
-        known: Any = {"provenance": self.provenance, "tempering": self._tempering}
-        others = {name: values.reshape(shape) for name, values in others.items()}
-        coef = coef.reshape(*shape, -1)
-        columns, rows = self._rows.columns, training_rows(self)
-        return Draws(coef, noise_sd, columns, stats, rows, others, model=self.model, **known)
+        shape = (*self._batch, checks.count("chains", chains), checks.count("draws", draws))
+        theta = self._draw(chains * draws, checks.generator(rng))
+        stats = prior_stats(self.model, self._columns, theta)
+
+        def as_chains(values: Array) -> Array:
+            return values.reshape(shape + values.shape[len(shape) - 1 :]) if values.ndim else values
+
+        return LinearDraws(
+            {name: as_chains(values) for name, values in theta.items()},
+            model=LinearModel(self._columns),
+            sample_stats={name: as_chains(values) for name, values in stats.items()},
+            rows=training_rows(self),
+            provenance=self.provenance,
+            tempering=self._tempering,
+            specification=self.model,
+        )
 
     def plug_in(self) -> PointEstimate:
         """Return the posterior mean as a point estimate. A conjugate one is ridge regression."""
-        return PointEstimate(self.mean, self._rows.columns, self.noise_sd, None, self.provenance)
+        return PointEstimate(
+            self.mean, self._columns, noise_sd=self.noise_sd, provenance=self.provenance
+        )
 
     @abstractmethod
     def loo(self) -> Array:

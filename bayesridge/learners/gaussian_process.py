@@ -18,6 +18,7 @@ from bayesridge._base.arrays import (
     trailing,
     vecmat,
 )
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
@@ -147,8 +148,7 @@ class GaussianProcessPosterior:
         means, variances = zip(*(self._moments(new[..., rows, :]) for rows in blocks), strict=True)
         mean, variance = np.concatenate(means, axis=-1), np.concatenate(variances, axis=-1)
         predictive = at_rows_of(X, GaussianPredictive(mean, variance, self._noise))
-        vars(predictive)["_jointly"] = partial(self._observe, new.copy(), mean)
-        return predictive
+        return replaced(predictive, _jointly=partial(self._observe, new.copy(), mean))
 
     def _observe(self, X: Array, mean: Array, size: int, rng: np.random.Generator) -> Array:
         """Return observations (..., size, m) at the rows of X, each set from one draw of f."""

@@ -23,11 +23,11 @@ from bayesridge.learners.specification import (
 )
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.components import Sampled
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.misfit import warn_of_misfit
+from bayesridge.posterior.model import LinearModel, Parameters
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
 from bayesridge.posterior.target import ModelTarget
 
@@ -85,7 +85,7 @@ class GLM(Specification):
         approximation = AtTheMode.of(self)
         return Traits(task=approximation.traits.task, seeded=True, closed_form=approximation)
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Draws:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> LinearDraws:
         """Return 4,000 draws from the posterior, without PyMC.
 
         It warns if the fit's own predictive intervals miss too many of its rows. Chains that do
@@ -100,7 +100,7 @@ class GLM(Specification):
 
         Returns
         -------
-        Draws
+        LinearDraws
             The posterior of each replicate. It keeps a copy of the rows.
         """
         given = Rows.of(X, y, None, self.intercept).copy()
@@ -109,15 +109,13 @@ class GLM(Specification):
         for index in np.ndindex(rows.batch):
             density = GLMDensity(self.prior, self.likelihood, rows.replicate(index))
             coef[index] = density.coefficients(sample(density, rng))
-        posterior = Draws(
-            coef,
-            noise_sd=None,
-            columns=rows.columns,
-            sample_stats=prior_stats(self, rows.columns, Sampled(coef, np.ones(()), {})),
+        posterior = LinearDraws(
+            {"w": coef},
+            model=LinearModel(rows.columns, self.likelihood),
+            sample_stats=prior_stats(self, rows.columns, {"w": coef}),
             rows=rows,
             provenance=provenance_of(given, self.prior),
-            likelihood=self.likelihood,
-            model=self,
+            specification=self,
         )
         warn_of_misfit(posterior.misfit)
         return posterior
@@ -141,8 +139,12 @@ class GLM(Specification):
         rows = coded_rows(self, Rows.of(X, y, None, self.intercept).copy())
         if rows.batch:
             raise InputError(f"A target is for one data set, but got replicates {rows.batch}.")
-        coef, seen = np.zeros((1, 1, len(rows.columns.names))), provenance_of(rows, self.prior)
-        template = Draws(coef, None, rows.columns, None, rows, None, seen, self.likelihood)
+        template = LinearDraws(
+            {"w": np.zeros((1, 1, len(rows.columns.names)))},
+            model=LinearModel(rows.columns, self.likelihood),
+            rows=rows,
+            provenance=provenance_of(rows, self.prior),
+        )
         return ModelTarget(GLMDensity(self.prior, self.likelihood, rows), template)
 
     def _draw_prior(
@@ -150,8 +152,8 @@ class GLM(Specification):
     ) -> tuple[Array, Any]:
         return draw_slopes(self.prior, columns, np.ones((size, 1)), rng), None
 
-    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
-        return slope_density(self.prior, columns, drawn)
+    def _log_prior(self, columns: Columns, theta: Parameters) -> Array:
+        return slope_density(self.prior, columns, theta)
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         return pymc_coefficients(pm, self.prior, 1.0, columns), None

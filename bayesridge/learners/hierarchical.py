@@ -20,7 +20,8 @@ from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.mixture import MixtureModel, MixturePosterior
 from bayesridge.learners.scale_grid import ScaleGrid
 from bayesridge.learners.specification import Specification, draw_slopes, pymc_coefficients
-from bayesridge.posterior.components import Components, Sampled
+from bayesridge.posterior.components import Components
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
 
 if TYPE_CHECKING:
@@ -121,13 +122,12 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
         spread = np.where(self._mask(columns), scale[:, None], 1.0)
         return draw_slopes(self.prior, columns, spread, rng), noise_sd
 
-    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+    def _log_prior(self, columns: Columns, theta: Parameters) -> Array:
         # Only the top level: to raise a pooled coefficient's prior would change the hierarchy.
-        scales = {"noise_sd": drawn.noise_sd, **drawn.others}
         laws = {name: getattr(self, name) for name in _SCALES}
-        value = np.zeros(drawn.coef.shape[:-1])
+        value = np.zeros(theta["w"].shape[:-1])
         for name, law in laws.items():
-            value += law.law.logpdf(scales[name]) if isinstance(law, Hyperprior) else 0.0
+            value += law.law.logpdf(theta[name]) if isinstance(law, Hyperprior) else 0.0
         pooled, (mean, root) = self._mask(columns), as_normal(self.prior, columns)
         fixed = not isinstance(self.scale, Hyperprior)
         if not (top := ~pooled | fixed).any():
@@ -136,7 +136,7 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
         own = Root.of_factor((factor[:, None] * root.matrix(len(top)))[top])
         normal = Normal(np.broadcast_to(mean, top.shape)[top], own)
         return np.asarray(
-            value + normal.log_density(drawn.coef[..., columns.intercept :][..., top])
+            value + normal.log_density(theta["w"][..., columns.intercept :][..., top])
         )
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:

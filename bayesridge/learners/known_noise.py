@@ -13,8 +13,8 @@ from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, decompose, log_volume
 from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
-from bayesridge.posterior.components import Sampled
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.linear_draws import LinearDraws
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive
 from bayesridge.posterior.prior import Prior, check_prior
 
@@ -69,8 +69,8 @@ class KnownNoiseModel(FixedModel["KnownNoisePosterior"]):
     ) -> tuple[Array, Any]:
         return draw_slopes(self.prior, columns, np.ones((size, 1)), rng), self.noise_sd
 
-    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
-        return slope_density(self.prior, columns, drawn)
+    def _log_prior(self, columns: Columns, theta: Parameters) -> Array:
+        return slope_density(self.prior, columns, theta)
 
     def _pymc_terms(self, pm: Any, columns: Columns) -> tuple[Any, Any]:
         noise_sd = pm.Data("noise_sd", float(self.noise_sd))
@@ -133,5 +133,5 @@ class KnownNoisePosterior(ConjugatePosterior):
     def _sample_noise_sd(self, size: int, rng: np.random.Generator) -> Array:
         return np.asarray(self.noise_sd)
 
-    def _normal_scores(self, draws: Draws) -> Array:
+    def _normal_scores(self, draws: LinearDraws) -> Array:
         return self._whiten(draws.coef, np.asarray(self.model.noise_sd))

@@ -15,7 +15,8 @@ from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.components import Components, ComponentsPredictive, Sampled, stacked
+from bayesridge.posterior.components import Components, ComponentsPredictive, stacked
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 
 
@@ -100,14 +101,12 @@ class MixturePosterior(ExactPosterior):
     def _combined(self, weights: Array) -> Predictive:
         return ComponentsPredictive(weights, self._parts)
 
-    def _draw(self, size: int, rng: np.random.Generator) -> Sampled:
-        found, batch = [part.draw(size, rng) for part in self._parts.flat], self._parts.shape
-        noise = found[0].noise_sd
-        return Sampled(
-            stacked([own.coef for own in found], batch),
-            stacked([own.noise_sd for own in found], batch) if noise.ndim else noise,
-            {name: stacked([own.others[name] for own in found], batch) for name in found[0].others},
-        )
+    def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        each = [part.draw(size, rng) for part in self._parts.flat]
+        return {
+            name: stacked([own[name] for own in each], self._parts.shape) if first.ndim else first
+            for name, first in each[0].items()
+        }
 
     def loo(self) -> Array:
         def without(rows: Rows, row: int) -> float:

@@ -16,7 +16,7 @@ from bayesridge._linalg.standard_form import StandardForm
 from bayesridge._linalg.svd import careful_svd
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.hyperprior import Hyperprior
-from bayesridge.posterior.components import Components, Sampled
+from bayesridge.posterior.components import Components
 
 
 class _Given(NamedTuple):
@@ -128,7 +128,7 @@ class ScaleGrid(Components):
         variance += np.outer(squared_norm(self._unseen(features)), self.values["scale"] ** 2)
         return seen @ means.T, variance
 
-    def _white_draws(self, size: int, rng: np.random.Generator) -> Sampled:
+    def _white_draws(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
         values = self._values(self.grid.draw(self._log_density, size, rng))
         scale, noise_sd = (np.broadcast_to(own, size) for own in values.values())
         white = trailing(scale) * self._unseen(rng.standard_normal((size, self.form.d)))
@@ -137,7 +137,10 @@ class ScaleGrid(Components):
             shared = factors @ rng.standard_normal((len(means), factors.shape[-1], 1))
             white[block] += (rng.normal(means, np.sqrt(variances)) + shared[..., 0]) @ self._basis.T
         noise = noise_sd.copy() if "noise_sd" in self.free else np.asarray(noise_sd[0])
-        return Sampled(white, noise, {"scale": scale.copy()} if "scale" in self.free else {})
+        theta = {"w": white, "noise_sd": noise}
+        if "scale" in self.free:
+            theta["scale"] = scale.copy()
+        return theta
 
 
 def _improper(name: str) -> ImproperPosteriorError:

@@ -15,7 +15,7 @@ from bayesridge._linalg.small_ridges import SmallRidges
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
 from bayesridge.learners.mixture import MixtureModel, MixturePosterior
-from bayesridge.posterior.components import Components, Sampled
+from bayesridge.posterior.components import Components
 from bayesridge.truth.coefficients import SparseCoefficients
 
 MOST_SUPPORTS = 100_000
@@ -118,9 +118,9 @@ class _Supports(Components):
         own = features.T[self._supports].mT
         return (own @ trailing(self._means))[..., 0].T, squared_norm(own @ self._factors).T
 
-    def _white_draws(self, size: int, rng: np.random.Generator) -> Sampled:
+    def _white_draws(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
         chosen = rng.choice(len(self.weights), size, p=self.weights / self.weights.sum())
         deviations = self._factors[chosen] @ rng.standard_normal((size, self._means.shape[1], 1))
         white, values = np.zeros((size, self.form.d)), self._means[chosen] + deviations[..., 0]
         np.put_along_axis(white, self._supports[chosen], values, axis=1)
-        return Sampled(white, self._noise_sd, {})
+        return {"w": white, "noise_sd": self._noise_sd}

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns
-from bayesridge.posterior.components import Sampled
 from bayesridge.posterior.draws import LOG_PRIOR
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.prior import Prior, as_normal
 
 
@@ -30,13 +30,13 @@ class Specification(ABC):
         """Return slopes (size, d) from the prior, and the noise sd: a number, (size,) or None."""
 
     @abstractmethod
-    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
+    def _log_prior(self, columns: Columns, theta: Parameters) -> Array:
         """Return the log prior of draws (..., size, more). What is flat or improper counts as 0."""
 
 
-def prior_stats(model: object, columns: Columns, drawn: Sampled) -> dict[str, Array]:
+def prior_stats(model: object, columns: Columns, theta: Parameters) -> dict[str, Array]:
     """Return the log prior of each draw as a sampler's statistic, if the model has a density."""
-    return {LOG_PRIOR: model._log_prior(columns, drawn)} if isinstance(model, Specification) else {}
+    return {LOG_PRIOR: model._log_prior(columns, theta)} if isinstance(model, Specification) else {}
 
 
 def draw_slopes(prior: Prior, columns: Columns, spread: Array, rng: np.random.Generator) -> Array:
@@ -46,11 +46,11 @@ def draw_slopes(prior: Prior, columns: Columns, spread: Array, rng: np.random.Ge
     return np.asarray(mean + spread * root.colour(white))
 
 
-def slope_density(prior: Prior, columns: Columns, drawn: Sampled, scale: Any = 1.0) -> Array:
+def slope_density(prior: Prior, columns: Columns, theta: Parameters, scale: Any = 1.0) -> Array:
     """Return the log density of the drawn slopes, with the prior's spread times ``scale``."""
     if not columns.features:
-        return np.zeros(drawn.coef.shape[:-1])
-    return as_normal(prior, columns).log_density(drawn.coef[..., columns.intercept :], scale)
+        return np.zeros(theta["w"].shape[:-1])
+    return as_normal(prior, columns).log_density(theta["w"][..., columns.intercept :], scale)
 
 
 def power_of(model: Specification) -> float:

@@ -20,9 +20,9 @@ from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
 from bayesridge.learners.exact import WeightedLearner
 from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.components import Sampled
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods.student import student_log_density
+from bayesridge.posterior.linear_draws import LinearDraws
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior, check_prior
 from bayesridge.posterior.student import StudentPredictive, inverse_gamma_mean
@@ -103,10 +103,10 @@ class UnknownNoiseModel(FixedModel["UnknownNoisePosterior"]):
         sd = np.sqrt(self.noise_scale / rng.gamma(self.noise_shape, size=size))
         return draw_slopes(self.unit_prior, columns, trailing(sd / self.penalty**0.5), rng), sd
 
-    def _log_prior(self, columns: Columns, drawn: Sampled) -> Array:
-        (shape, scale), penalty, sd = self._noise_prior, trailing(self.penalty), drawn.noise_sd
+    def _log_prior(self, columns: Columns, theta: Parameters) -> Array:
+        (shape, scale), penalty, sd = self._noise_prior, trailing(self.penalty), theta["noise_sd"]
         spread = sd / np.sqrt(np.where(penalty > 0, penalty, 1.0))
-        value = (penalty > 0) * slope_density(self.unit_prior, columns, drawn, spread)
+        value = (penalty > 0) * slope_density(self.unit_prior, columns, theta, spread)
         if shape > 0 and scale > 0:
             precision = scale / sd**2
             value = value + shape * np.log(precision) - precision - gammaln(shape) + np.log(2 / sd)
@@ -284,7 +284,7 @@ class UnknownNoisePosterior(ConjugatePosterior):
         precision = rng.gamma(trailing(self._shape), size=(*self.mean.shape[:-1], size))
         return np.asarray(np.sqrt(trailing(self._scale) / precision))
 
-    def _normal_scores(self, draws: Draws) -> Array:
+    def _normal_scores(self, draws: LinearDraws) -> Array:
         if (noise_sd := draws.noise_sd) is None or not noise_sd.ndim:
             raise InputError(
                 "The exact posterior has an unknown noise level, but the draws have no draws of "

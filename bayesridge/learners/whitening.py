@@ -13,7 +13,7 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
 from bayesridge.learners.log_density import LogDensity
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.model import Parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,11 @@ class Whitening:
     def of(cls, exact: ConjugatePosterior) -> "Whitening":
         return cls(exact.mean, exact._unit_root.values, exact.noise_sd, exact._log_noise_spread)
 
-    def restore(self, variables: dict[str, Array]) -> tuple[Array, Array]:
+    def restore(self, variables: Parameters) -> Parameters:
         """Return the coefficients and the noise sd that sampled u and t stand for."""
         noise_sd = np.asarray(self.noise_centre * np.exp(self.noise_spread * variables.get("t", 0)))
-        return self.shift + noise_sd[..., None] * (variables["u"] @ self.root.T), noise_sd
+        coef = self.shift + noise_sd[..., None] * (variables["u"] @ self.root.T)
+        return {"w": coef, "noise_sd": noise_sd}
 
 
 def compact_data(model: FixedModel[Any], rows: Rows, whitening: Whitening) -> dict[str, Array]:
@@ -51,8 +52,3 @@ def compact_data(model: FixedModel[Any], rows: Rows, whitening: Whitening) -> di
         power, scale = density.power - p, density.scale / whitening.noise_centre**2
         data["noise"] = np.array([whitening.noise_spread, power, scale])
     return data
-
-
-def normal_scores(draws: Draws, exact: ConjugatePosterior) -> Array:
-    """Return values (chain, draw, k) that are independent N(0, 1) if the draws are right."""
-    return exact._normal_scores(draws)

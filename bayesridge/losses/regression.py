@@ -14,12 +14,7 @@ from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import normal_density
 from bayesridge.losses.base import Loss
 from bayesridge.posterior.mixture import Mixture
-from bayesridge.posterior.predictive import (
-    Predictive,
-    log_prob_and_shares,
-    mean_log_prob,
-    response_variance,
-)
+from bayesridge.posterior.predictive import Predictive, log_prob_and_shares, response_variance
 
 
 class _ResidualLoss(Loss):
@@ -165,7 +160,7 @@ class Log(Loss):
         return -mixture.likelihood.mean_log_density(y[..., None], mixture)
 
     def gibbs(self, y: Array, predictive: Predictive) -> tuple[Array, Array | None]:
-        exact = mean_log_prob(predictive, y)
+        exact = predictive._mean_log_prob(y)
         return super().gibbs(y, predictive) if exact is None else (-exact, None)
 
     def averaged(self, y: Array, predictive: Predictive) -> tuple[Array, Array | None]:

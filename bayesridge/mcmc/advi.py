@@ -1,9 +1,7 @@
 """PyMC's variational inference as a learner, run until it has converged."""
 
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +9,12 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge.errors import InputError, warn
 from bayesridge.mcmc import backend
-from bayesridge.mcmc.inference import Inference, Subject
-from bayesridge.mcmc.laplace import gaussian_trace, moved, peak
+from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.mcmc.inference import Inference
+from bayesridge.mcmc.laplace import gaussian_draws, moved, peak
+from bayesridge.mcmc.translation import Inferable
 from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
+from bayesridge.posterior.draws import Draws
 
 _ROUNDS = 8
 _LEARNING_RATE = 0.01
@@ -45,7 +46,7 @@ class ADVI(Inference):
         The source of randomness.
     """
 
-    model: Subject
+    model: Inferable
     full_rank: bool = False
     _: KW_ONLY
     steps: int = 30_000
@@ -62,7 +63,7 @@ class ADVI(Inference):
     def _name(self) -> str:
         return "full_rank_advi" if self.full_rank else "advi"
 
-    def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
+    def _run(self, model: PyMCModel, seed: int) -> Draws:
         rng = checks.generator(seed)
         with unconstrained(model) as space:
             centre, root = self._start(space)
@@ -76,7 +77,7 @@ class ADVI(Inference):
                     break
             else:
                 warn("ADVI has not converged. Give it more steps, or reparametrise the model.")
-            return gaussian_trace(model, space, centre, root, self.draws, rng)
+            return gaussian_draws(space, centre, root, self.draws, rng)
 
     def _start(self, space: Unconstrained) -> tuple[Array, Array]:
         """Return the best approximation of the Laplace one, or else a narrow one at the start."""

@@ -4,14 +4,15 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from bayesridge._base.arrays import Array
 
 if TYPE_CHECKING:
     import pymc as pm
 
+#: A model as PyMC holds it, with its data.
+PyMCModel: TypeAlias = "pm.Model"
 Made = TypeVar("Made")
 
 
@@ -23,7 +24,7 @@ class _Graph(NamedTuple):
     outputs: list[Any]
 
     @classmethod
-    def of(cls, model: "pm.Model") -> "_Graph":
+    def of(cls, model: PyMCModel) -> "_Graph":
         import joblib
 
         data, lengths = list(model.data_vars), _lengths(model)
@@ -64,7 +65,7 @@ def _held_values(outputs: list[Any], inputs: list[Any]) -> Iterator[Any]:
             yield variable.get_value() if shared else getattr(variable, "data", None)
 
 
-def _lengths(model: "pm.Model") -> list[Any]:
+def _lengths(model: PyMCModel) -> list[Any]:
     return [size for size in model.dim_lengths.values() if hasattr(size, "get_value")]
 
 
@@ -74,7 +75,7 @@ _TURN = threading.RLock()
 
 
 @contextmanager
-def reusing(model: "pm.Model", make: Callable[["pm.Model"], Made]) -> Iterator[Made]:
+def reusing(model: PyMCModel, make: Callable[[PyMCModel], Made]) -> Iterator[Made]:
     """Yield ``make`` of the first model like this one, whose containers hold this one's data."""
     with _TURN, ExitStack() as borrowed:
         graph = _Graph.of(model)
@@ -90,27 +91,26 @@ def reusing(model: "pm.Model", make: Callable[["pm.Model"], Made]) -> Iterator[M
 
 
 @contextmanager
-def compiled_for(model: "pm.Model", data: Mapping[str, Array]) -> Iterator[Any]:
-    """Yield ``model`` compiled for nutpie, holding ``data`` or else its own values."""
+def compiled_for(model: PyMCModel) -> Iterator[Any]:
+    """Yield ``model`` compiled for nutpie, with the data that it holds now."""
     from nutpie.sample import CompiledModel
 
     if isinstance(model, CompiledModel):
         yield model
         return
-    if data:
-        yield _compile_once(model).with_data(**data)
-        return
     with reusing(model, _compile) as compiled:
-        for container in model.data_vars:
-            with suppress(KeyError):  # nutpie knows only the containers that the model uses
-                compiled = compiled.with_data(**{container.name: container.get_value()})
-        yield compiled
+        yield with_data(compiled, {data.name: data.get_value() for data in model.data_vars})
 
 
-def _compile(model: "pm.Model") -> Any:
+def with_data(compiled: Any, data: Mapping[str, Array]) -> Any:
+    """Return a copy of nutpie's model with other values in some of its containers."""
+    for name, values in data.items():
+        with suppress(KeyError):  # nutpie knows only the containers that the model uses
+            compiled = compiled.with_data(**{name: values})
+    return compiled
+
+
+def _compile(model: PyMCModel) -> Any:
     import nutpie
 
     return nutpie.compile_pymc_model(model)
-
-
-_compile_once = lru_cache(maxsize=32)(_compile)

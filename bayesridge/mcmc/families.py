@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
+from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson, StudentT
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
@@ -37,7 +38,7 @@ class Observation(NamedTuple):
     at: Callable[..., list[Array]]
 
 
-def observation_in(model: Any) -> Observation:
+def observation_in(model: PyMCModel) -> Observation:
     """Read the likelihood of a user's model, unless it is none of ours."""
     import pytensor
     import pytensor.tensor as pt

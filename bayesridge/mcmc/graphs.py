@@ -9,7 +9,10 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.labels import Labels
 from bayesridge.mcmc import backend
-from bayesridge.posterior.variables import Layout, matched, read
+from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.layout import Axes, Layout
+from bayesridge.posterior.variables import matched
 
 #: The options for a graph that is run too seldom to be worth compiling.
 UNCOMPILED = {"mode": "FAST_COMPILE"}
@@ -25,26 +28,24 @@ def plain(variable: Any) -> Any:
     return variable.values if hasattr(variable.type, "dims") else variable
 
 
-def layout_of(model: Any) -> Layout:
+def layout_of(model: PyMCModel) -> Layout:
     """Return the shape of each of the model's parameters, and the labels of its axes."""
     import pytensor
 
     shapes = pytensor.function([], [plain(rv).shape for rv in model.free_RVs], **UNCOMPILED)()
     return {
-        rv.name: (tuple(map(int, shape)), labels_in(model, rv.name, len(shape)))
+        rv.name: Axes(tuple(map(int, shape)), labels_in(model, rv.name, len(shape)))
         for rv, shape in zip(model.free_RVs, shapes, strict=True)
     }
 
 
-def parameters_of(model: Any, trace: Any) -> tuple[dict[str, Array], ...]:
-    """Return any method's draws of the parameters, of other variables, and its statistics."""
-    given, stats = read(trace)
-    found = matched(given, layout_of(model))
-    free = {k: checks.numbers(f"The variable {k!r}", v.values) for k, v in found.items()}
-    return free, {k: v.values for k, v in given.items() if k not in free}, stats
+def parameters_of(model: PyMCModel, draws: Draws) -> dict[str, Array]:
+    """Return the draws of a model's parameters, in its shapes, unless some are not finite."""
+    found = matched(draws, layout_of(model)).variables
+    return {name: checks.numbers(f"The variable {name!r}", own) for name, own in found.items()}
 
 
-def labels_in(model: Any, name: str, axes: int) -> tuple[Labels, ...]:
+def labels_in(model: PyMCModel, name: str, axes: int) -> tuple[Labels, ...]:
     """Return the labels that a model gives to each axis of a variable."""
     dims = model.named_vars_to_dims.get(name) or (None,) * axes
     coords = (model.coords.get(dim) for dim in dims)

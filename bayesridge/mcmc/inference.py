@@ -1,43 +1,40 @@
 """What every inference method shares as a learner: translate, run, read, for each replicate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesridge._arviz import containers
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, Seed
+from bayesridge._base.arrays import Seed
 from bayesridge._base.data import Rows
 from bayesridge._base.progress import watched
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.adapter import traits_of
 from bayesridge.learners.conjugate import model_of_replicate
 from bayesridge.learners.traits import Traits
+from bayesridge.mcmc.backend import import_pymc
+from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.graphs import is_model
-from bayesridge.mcmc.textbook import Twinned
-from bayesridge.mcmc.translation import translate
+from bayesridge.mcmc.textbook import BuiltInModel
+from bayesridge.mcmc.translation import Inferable, Run, Translation, rows_for, translate
 from bayesridge.mcmc.user_model import blaming
 from bayesridge.posterior.draws import Draws, stack_draws
-
-#: What a method can infer: a model of ours, ``build(X, y)``, or a PyMC model with its data.
-Subject: TypeAlias = Any
+from bayesridge.posterior.reader import read_draws
 
 
 class Inference(ABC):
     """A learner that runs some method on a PyMC model. A subclass supplies only `_run`."""
 
-    model: Subject
+    model: Inferable
     rng: Seed
-    # Whitening would hand a method the answer, and change what a mean field can express.
-    _textbook = True
 
     def __post_init__(self) -> None:
         model = self.model
-        usable = isinstance(model, Twinned) or callable(model) or is_model(model)
+        usable = isinstance(model, BuiltInModel) or callable(model) or is_model(model)
         if not usable or isinstance(model, type):
             raise InputError(
                 f"{type(self).__name__} takes a KnownNoiseModel, an UnknownNoiseModel, "
@@ -50,7 +47,7 @@ class Inference(ABC):
     @property
     def traits(self) -> Traits:
         """What this learner declares to a study."""
-        if not isinstance(self.model, Twinned):
+        if not isinstance(self.model, BuiltInModel):
             return Traits(seeded=True)
         own = traits_of(self.model)
         return Traits(task=own.task, seeded=True, closed_form=own.closed_form or self.model)  # type: ignore[arg-type]
@@ -60,31 +57,35 @@ class Inference(ABC):
         return type(self).__name__.lower()
 
     @abstractmethod
-    def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
-        """Return draws of a PyMC model. None stands for the compact twin, with these ``data``."""
+    def _run(self, model: PyMCModel, seed: int) -> Any:
+        """Return draws of a PyMC model's parameters, in any form that `read_draws` takes."""
 
-    def sample(self) -> Any:
-        """Run the method on a ``pm.Model``, which holds its own data and may have any likelihood.
+    def _run_all(self, model: PyMCModel, runs: Sequence[Run]) -> list[Any]:
+        """Return the draws of several runs. A method that can make them at once overrides this."""
+        found = []
+        for run in runs:
+            import_pymc().set_data(dict(run.data), model=model)
+            found.append(self._run(model, run.seed))
+        return found
 
-        Returns
-        -------
-        ArviZ data
-            The draws of the model's variables, for `agreement`.
-        """
-        if not is_model(self.model):
-            raise InputError("This model holds no data. Call fit(X, y), or give a pm.Model.")
-        return self._run(self.model, {}, int(checks.generator(self.rng).integers(2**31)))
+    def _translate(self, model: Inferable, rows: Rows | None) -> Translation:
+        return translate(model, rows)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Draws:
+    def fit(
+        self,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> Any:
         """Run the method on each data set in turn, and return its draws.
 
         It warns if transitions diverged. Check the draws with `diagnose`.
 
         Parameters
         ----------
-        X : (..., n, d)
-            The inputs. Leading axes are replicates.
-        y : (..., n)
+        X : (..., n, d), optional
+            The inputs. Leading axes are replicates. A ``pm.Model`` holds its own, and takes none.
+        y : (..., n), optional
             The targets.
         weights : (..., n), optional
             The precision of each row, as in the conjugate model's ``fit``. A `GLM` and your own
@@ -93,49 +94,50 @@ class Inference(ABC):
         Returns
         -------
         Draws
-            The draws of the coefficients and of the noise sd.
+            The draws. Given X and y they are `LinearDraws`, which the evaluators score.
         """
-        if is_model(self.model):
-            raise InputError(
-                "A pm.Model holds its own data. Call sample(), or to fit and score new rows give "
-                "a function build(X, y) -> pm.Model."
-            )
-        rows = Rows.of(X, y, weights, getattr(self.model, "intercept", False)).copy()
-        seeds, fits = checks.generator(self.rng).integers(2**31, size=rows.batch), list[Draws]()
+        return self._draws(X, y, weights)
+
+    def sample(
+        self,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> Any:
+        """Return the draws of `fit` as ArviZ data.
+
+        Parameters
+        ----------
+        X, y, weights : arrays, optional
+            The rows, as in `fit`. A ``pm.Model`` holds its own, and takes none.
+
+        Returns
+        -------
+        InferenceData, or a DataTree from ArviZ 1.0
+            The draws of the model's variables.
+        """
+        return self._draws(X, y, weights).to_arviz()
+
+    def _draws(self, X: ArrayLike | None, y: ArrayLike | None, weights: ArrayLike | None) -> Draws:
+        rows = rows_for(self.model, X, y, weights)
+        replicates = () if rows is None else rows.batch
+        seeds = checks.generator(self.rng).integers(2**31, size=replicates)
+        fits: list[Draws] = []
         with watched("Replicates", seeds.size) as watch:
-            for index in np.ndindex(rows.batch):
+            for index in np.ndindex(replicates):
                 watch(lambda: len(fits))
-                model = model_of_replicate(self.model, rows.batch, index)
-                problem = translate(model, rows.replicate(index), self._textbook)
-                with blaming("sampling") if callable(model) else nullcontext():
-                    trace = self._run(problem.model, problem.data, int(seeds[index]))
-                fits.append(problem.read(trace))
-        draws = stack_draws(fits, rows.batch, rows) if rows.batch else fits[0]
-        if divergences := int(np.sum(draws.sample_stats.get("diverging", 0))):
+                model = model_of_replicate(self.model, replicates, index)
+                fits.append(self._fit_one(model, rows and rows.replicate(index), int(seeds[index])))
+        draws = stack_draws(fits, replicates, rows) if replicates else fits[0]
+
+        divergences = int(np.sum(draws.sample_stats.get("diverging", 0)))
+        if divergences:
             message = "{count}transitions diverged, so the draws may be biased. See diagnose."
             warn(message, count=f"{divergences} ")
         return draws
 
-
-def name_of(method: Inference) -> str:
-    """Return what a comparison calls a method."""
-    return method._name
-
-
-def draws_of(
-    method: Inference, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None
-) -> Draws:
-    """Return a method's draws, even if its own ``fit`` would give a closed form."""
-    found = method.fit(X, y) if weights is None else method.fit(X, y, weights)
-    return found if isinstance(found, Draws) else Inference.fit(method, X, y, weights)
-
-
-def as_function(method: Inference) -> Callable[[Any, Mapping[str, Array], int], Any]:
-    """Return a learner's method as a function of any PyMC model, its new data and a seed."""
-    return method._run
-
-
-def trace_of(model: Any, variables: Mapping[str, Array], stats: Mapping[str, Array]) -> Any:
-    """Return draws (chain, draw, ...) as ArviZ data, with the model's dimensions and labels."""
-    posterior = containers.dataset(variables, model.coords, model.named_vars_to_dims)
-    return containers.assemble({"posterior": posterior, "sample_stats": containers.dataset(stats)})
+    def _fit_one(self, model: Inferable, rows: Rows | None, seed: int) -> Draws:
+        translation = self._translate(model, rows)
+        with blaming("sampling") if callable(model) else nullcontext():
+            [found] = self._run_all(translation.model, [Run(translation.data, seed)])
+        return translation.read(read_draws(found))

@@ -1,6 +1,6 @@
 """The Laplace approximation as a learner."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -12,9 +12,12 @@ from bayesridge._base.arrays import Array, Seed, squared_norm
 from bayesridge.errors import InputError
 from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.learners.traits import Traits
+from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.graphs import at_each
-from bayesridge.mcmc.inference import Inference, Subject, trace_of
+from bayesridge.mcmc.inference import Inference
+from bayesridge.mcmc.translation import Inferable
 from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
+from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.weights import LOG_RATIO
 
 _ROUNDS = 10
@@ -39,7 +42,7 @@ class LaplaceApproximation(Inference):
         The source of randomness.
     """
 
-    model: Subject
+    model: Inferable
     _: KW_ONLY
     draws: int = 4000
     rng: Seed = None
@@ -51,14 +54,19 @@ class LaplaceApproximation(Inference):
             return replace(self.model.traits, seeded=False, batched=True)
         return super().traits
 
-    def fit(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Any:
+    def fit(
+        self,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> Any:
         """Return draws of the approximation, or for a `GLM` the Gaussian itself, without PyMC.
 
         Parameters
         ----------
-        X : (..., n, d)
-            The inputs. Leading axes are replicates.
-        y : (..., n)
+        X : (..., n, d), optional
+            The inputs, unless the model is a ``pm.Model``. Leading axes are replicates.
+        y : (..., n), optional
             The targets.
         weights : (..., n), optional
             The precision of each row, for a model with Gaussian noise.
@@ -68,7 +76,7 @@ class LaplaceApproximation(Inference):
         Draws or GaussianPosterior
             The approximation for each replicate.
         """
-        if isinstance(self.model, GLM) and weights is None:
+        if isinstance(self.model, GLM) and X is not None and y is not None and weights is None:
             return AtTheMode.of(self.model).fit(X, y)
         return super().fit(X, y, weights)
 
@@ -76,7 +84,7 @@ class LaplaceApproximation(Inference):
     def _name(self) -> str:
         return "laplace"
 
-    def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
+    def _run(self, model: PyMCModel, seed: int) -> Draws:
         with unconstrained(model) as space:
             if (found := peak(space.log_density, space.start)) is None:
                 raise InputError(
@@ -84,7 +92,8 @@ class LaplaceApproximation(Inference):
                     "approximation. The usual causes are a centred hierarchy, a prior with a kink "
                     "and an improper posterior. Reparametrise the model, or use NUTS."
                 )
-            return gaussian_trace(model, space, *found, self.draws, checks.generator(seed))
+            centre, root = found
+            return gaussian_draws(space, centre, root, self.draws, checks.generator(seed))
 
 
 def peak(
@@ -127,16 +136,15 @@ def moved(centre: Array, root: Array, u: Array) -> Array:
     return np.asarray(centre + (u @ root.T if root.ndim == 2 else u * root))
 
 
-def gaussian_trace(
-    model: Any,
+def gaussian_draws(
     space: Unconstrained,
     centre: Array,
     root: Array,
     size: int,
     rng: np.random.Generator,
-) -> Any:
+) -> Draws:
     """Return draws of a Gaussian approximation, with the ratios by which `diagnose` judges it."""
     u = rng.standard_normal((1, size, len(centre)))
     points = moved(centre, root, u)
     ratios = at_each(space.log_density, points)[0] + squared_norm(u) / 2
-    return trace_of(model, space.restored(points), {LOG_RATIO: np.fmax(ratios, -np.inf)})
+    return Draws(space.restored(points), sample_stats={LOG_RATIO: np.fmax(ratios, -np.inf)})

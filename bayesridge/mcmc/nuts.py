@@ -1,15 +1,18 @@
 """The NUTS sampler as a learner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, Seed
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compact import compact_model
-from bayesridge.mcmc.inference import Inference, Subject
-from bayesridge.posterior.variables import Drawn, Variable
+from bayesridge._base.arrays import Seed
+from bayesridge._base.data import Rows
+from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.mcmc.inference import Inference
+from bayesridge.mcmc.nuts_libraries import Settings, run_nutpie, run_pymc
+from bayesridge.mcmc.textbook import ConjugateModel
+from bayesridge.mcmc.translation import Inferable, Run, Translation, translate, translate_whitened
+from bayesridge.posterior.draws import Draws
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class NUTS(Inference):
         ``build`` returns a ``pm.Model`` for `fit`. It may have any prior, but must observe y as a
         Normal, StudentT, Bernoulli or Poisson variable of the score X @ w + intercept. With X and y
         in ``pm.Data`` it is compiled once for data sets of the same shape. A ``pm.Model`` itself
-        can be any model, and is for `sample`.
+        can be any model, and holds its own data.
     draws : int
         The number of iterations that each chain keeps.
     chains : int
@@ -45,7 +48,7 @@ class NUTS(Inference):
         repeats its Monte Carlo error on other data, so give each fit in a loop its own.
     """
 
-    model: Subject
+    model: Inferable
     _: KW_ONLY
     draws: int = 1000
     chains: int = 4
@@ -62,26 +65,22 @@ class NUTS(Inference):
         checks.probability("target_accept", self.target_accept)
         checks.choice("sampler", self.sampler, ("nutpie", "pymc"))
 
+    def _translate(self, model: Inferable, rows: Rows | None) -> Translation:
+        if isinstance(model, ConjugateModel) and rows is not None and not self.textbook:
+            return translate_whitened(model, rows, for_nutpie=self.sampler == "nutpie")
+        return translate(model, rows)
+
     @property
-    def _textbook(self) -> bool:  # type: ignore[override]
-        return self.textbook
-
-    def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
-        model = compact_model(data, self.sampler) if model is None else model
-        return backend.sample(model, data, self, seed)
-
-
-def runs_together(method: Inference, model: Any) -> bool:
-    """Return whether `run_together` can stand in for a method."""
-    return type(method) is NUTS and backend.uses_nutpie(model, method)
-
-
-def run_together(method: Inference, model: Any, runs: Sequence[backend.Run]) -> list[Drawn]:
-    """Return the parameters' draws and the divergences that each run would give by itself."""
-    return [
-        Drawn(
-            {k: Variable(v.astype(float), (None,) * (v.ndim - 2)) for k, v in arrays.items()},
-            {"diverging": diverging},
+    def _settings(self) -> Settings:
+        return Settings(
+            draws=self.draws, tune=self.tune, chains=self.chains, target_accept=self.target_accept
         )
-        for arrays, diverging in backend.sample_together(model, runs, method)
-    ]
+
+    def _run(self, model: PyMCModel, seed: int) -> Draws:
+        return run_pymc(model, seed, self._settings)
+
+    def _run_all(self, model: PyMCModel, runs: Sequence[Run]) -> list[Any]:
+        # Only PyMC has steps for discrete parameters.
+        if self.sampler == "pymc" or getattr(model, "discrete_value_vars", None):
+            return super()._run_all(model, runs)
+        return run_nutpie(model, runs, self._settings)

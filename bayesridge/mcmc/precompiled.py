@@ -22,7 +22,7 @@ _NOT_FINITE = 3
 
 
 def _density(size: Any, point_at: Any, gradient_at: Any, value_at: Any, data_at: Any) -> int:
-    """Write the log density of `compact_twin` and its gradient, at u followed by any t."""
+    """Write the log density of `compact_model` and its gradient, at u followed by any t."""
     sampled, spread, power, scale = numba.carray(data_at, _HEAD)
     p = size - int(sampled)
     data = numba.carray(data_at, _HEAD + (p + 1) ** 2)

@@ -1,14 +1,16 @@
 """A user's own inference method as a learner."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
-from bayesridge._base.arrays import Array, Seed
+from bayesridge._base.arrays import Seed
 from bayesridge.errors import InputError
-from bayesridge.mcmc.inference import Inference, Subject
+from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.mcmc.inference import Inference
+from bayesridge.mcmc.translation import Inferable
 
-Method: TypeAlias = Callable[[Any, int], Any]
+Method: TypeAlias = Callable[[PyMCModel, int], Any]
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,13 @@ class Sampler(Inference):
         As for `NUTS`. One of ours reaches the method as `to_pymc` writes it, with the
         parameters ``w`` and, if it is unknown, ``noise_sd``.
     method : ``method(pymc_model, seed) -> trace``
-        It returns the draws of every parameter under the model's names, as ArviZ data, a dict of
-        arrays (chain, draw, ...) or a DataFrame.
+        It returns the draws of every parameter under the model's names, in any form that
+        `from_draws` takes.
     rng : int or Generator, optional
         The source of the seeds.
     """
 
-    model: Subject
+    model: Inferable
     method: Method
     _: KW_ONLY
     rng: Seed = None
@@ -40,5 +42,5 @@ class Sampler(Inference):
                 f"{self.method!r}."
             )
 
-    def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
+    def _run(self, model: PyMCModel, seed: int) -> Any:
         return self.method(model, seed)

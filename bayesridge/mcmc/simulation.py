@@ -1,6 +1,6 @@
 """Data sets simulated from a PyMC model's prior, and put into the model with no new compilation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
+from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
 
 
-def why_no_prior_draws(model: Any) -> str | None:
+def why_no_prior_draws(model: PyMCModel) -> str | None:
     """Return why drawing each parameter from its distribution would not give the model's prior."""
     pm, free = backend.import_pymc(), model.free_RVs
     if flat := [rv.name for rv in free if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)]:
@@ -40,7 +41,7 @@ def why_no_prior_draws(model: Any) -> str | None:
     return None
 
 
-def simulate(model: Any, size: int, rng: np.random.Generator) -> list[dict[str, Array]]:
+def simulate(model: PyMCModel, size: int, rng: np.random.Generator) -> list[dict[str, Array]]:
     """Return ``size`` draws of the parameters from the prior, each with data drawn given them."""
     if not model.free_RVs or not model.observed_RVs:
         raise InputError("The model needs both parameters and an observed variable.")
@@ -59,40 +60,70 @@ def simulate(model: Any, size: int, rng: np.random.Generator) -> list[dict[str, 
     return [dict(zip(names, values, strict=True)) for values in zip(*found, strict=True)]
 
 
+def _own_containers(model: PyMCModel) -> dict[str, str]:
+    """Return the ``pm.Data`` that each variable observes, if it can hold that one's simulations."""
+    names: dict[str, str] = {}
+    for rv in model.observed_RVs:
+        value = model.rvs_to_values[rv]
+        if value.owner and type(getattr(value.owner.op, "scalar_op", None)).__name__ == "Cast":
+            value = value.owner.inputs[0]
+        is_free = value in model.data_vars and value.name not in names.values()
+        if is_free and np.can_cast(rv.dtype, value.dtype, "same_kind"):
+            names[rv.name] = value.name
+    return names
+
+
+def _with_containers(
+    model: PyMCModel, variables: Sequence[Any]
+) -> tuple[PyMCModel, dict[str, str]]:
+    """Return a model in which these variables observe new containers, and the names of those.
+
+    The model that is given loses its initial values, which ``pm.observe`` refuses.
+    """
+    import pytensor
+
+    containers = {}
+    for rv in variables:
+        name = f"{rv.name}_observed"
+        while name in model.named_vars:
+            name += "_"
+        values = np.asarray(model.rvs_to_values[rv].eval(**UNCOMPILED), dtype=rv.dtype)
+        # With the variable's own type it is observed as it is, so a method can read its value.
+        containers[rv] = pytensor.shared(values, name=name, shape=rv.type.shape)
+    starts = {rv.name: start for rv, start in model.rvs_to_initial_values.items()}
+    for rv in model.free_RVs:
+        model.set_initval(rv, None)
+
+    observing = backend.import_pymc().observe(model, containers)
+    for container in containers.values():
+        observing.register_data_var(container)
+    for rv in observing.free_RVs:
+        # A symbolic start belongs to the other model's graph.
+        if not hasattr(starts[rv.name], "owner"):
+            observing.set_initval(rv, starts[rv.name])
+    return observing, {rv.name: container.name for rv, container in containers.items()}
+
+
 class Refillable:
     """A private copy of a model, changed so that each of its observations is in a container."""
 
-    def __init__(self, model: Any) -> None:
-        pm, self.model, self.layout = backend.import_pymc(), model, layout_of(model)
+    def __init__(self, model: PyMCModel) -> None:
+        pm = backend.import_pymc()
         self._given = {container.name for container in model.data_vars}
-        self._containers: dict[str, Any] = {}
-        for rv in model.observed_RVs:
-            self._containers[rv.name] = self._container(pm, rv)
+        # The user's own containers are kept, since their method may read them.
+        names = _own_containers(model)
+        lacking = [rv for rv in model.observed_RVs if rv.name not in names]
+        if lacking:
+            model, added = _with_containers(model, lacking)
+            names |= added
+        self.model, self.layout = model, layout_of(model)
+        self._containers = {rv.name: model[names[rv.name]] for rv in model.observed_RVs}
         self._data = {container: container.get_value() for container in model.data_vars}
         values = {rv: rv.type() for rv in [*model.free_RVs, *model.observed_RVs]}
         # The terms are found together, since imputed entries share one with the observed ones.
         terms = pm.logprob.basic.conditional_logp(values)
         total = sum(plain(terms[values[rv]]).sum() for rv in model.observed_RVs)
         self._likelihood = compiled(list(values.values()), [total], allow_input_downcast=True)
-
-    def _container(self, pm: Any, rv: Any) -> Any:
-        """Return the user's own container, which their method may read, or else a new one."""
-        model = self.model
-        given = value = model.rvs_to_values[rv]
-        if value.owner and type(getattr(value.owner.op, "scalar_op", None)).__name__ == "Cast":
-            value = value.owner.inputs[0]
-        free = value in model.data_vars and value not in self._containers.values()
-        if free and np.can_cast(rv.dtype, value.dtype, "same_kind"):
-            return value
-        name = f"{rv.name}_observed"
-        while name in model.named_vars:
-            name += "_"
-        with model:
-            container = pm.Data(name, given.eval(**UNCOMPILED))
-        value = container if plain(rv) is rv else rv.type.filter_variable(container)
-        model.rvs_to_values[rv] = rv.tag.observations = value
-        model.values_to_rvs[value] = rv
-        return container
 
     def check_containers(self, first: Mapping[str, Array], second: Mapping[str, Array]) -> None:
         """Refuse a container that is observed and is an input too, given two simulations."""

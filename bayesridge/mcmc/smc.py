@@ -1,21 +1,22 @@
 """PyMC's sequential Monte Carlo as a learner."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
-from bayesridge._arviz.containers import Trace
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
-from bayesridge.mcmc.inference import Inference, Subject, trace_of
+from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.laplace import moved, peak
 from bayesridge.mcmc.simulation import why_no_prior_draws
+from bayesridge.mcmc.translation import Inferable
 from bayesridge.mcmc.unconstrained import unconstrained
+from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.reader import read_draws
 
 LOG_EVIDENCE = "log_evidence"
 
@@ -40,7 +41,7 @@ class SMC(Inference):
         The source of randomness.
     """
 
-    model: Subject
+    model: Inferable
     _: KW_ONLY
     draws: int = 1000
     chains: int = 4
@@ -50,23 +51,25 @@ class SMC(Inference):
         super().__post_init__()
         checks.count("chains", self.chains)
 
-    def _run(self, model: Any, data: Mapping[str, Array], seed: int) -> Any:
+    def _run(self, model: PyMCModel, seed: int) -> Draws:
         # PyMC would start the whole population at an initial value, in place of the prior.
         starts = any(start is not None for start in model.rvs_to_initial_values.values())
         if not starts and why_no_prior_draws(model) is None:
             variables, evidence = self._temper(model, seed)
-            return trace_of(model, variables, {LOG_EVIDENCE: evidence})
+            return Draws(variables, sample_stats={LOG_EVIDENCE: evidence})
         with unconstrained(model) as space:
             if (found := peak(space.log_density, space.start)) is None:
                 raise InputError(
                     "SMC has nowhere to start, since the density has no smooth peak. Give every "
                     "parameter a proper prior and no initval, or use NUTS."
                 )
-            variables, evidence = self._temper(space.rescaled(*found), seed)
-            variables = space.restored(moved(*found, variables["u"]))
-        return trace_of(model, variables, {LOG_EVIDENCE: evidence + np.linalg.slogdet(found[1])[1]})
+            centre, root = found
+            variables, evidence = self._temper(space.rescaled(centre, root), seed)
+            variables = space.restored(moved(centre, root, variables["u"]))
+        log_jacobian = np.linalg.slogdet(root).logabsdet
+        return Draws(variables, sample_stats={LOG_EVIDENCE: evidence + log_jacobian})
 
-    def _temper(self, model: Any, seed: int) -> tuple[dict[str, Array], Array]:
+    def _temper(self, model: PyMCModel, seed: int) -> tuple[dict[str, Array], Array]:
         """Return the variables, and beside each draw the log evidence of its run."""
         with backend.quiet():
             # ArviZ takes the runs' few stages for draws.
@@ -85,4 +88,4 @@ class SMC(Inference):
         stages = trace["sample_stats"]["log_marginal_likelihood"].to_numpy()
         stages = np.hstack(list(np.ravel(stages))).astype(float)
         evidence = np.repeat(stages[~np.isnan(stages)], self.draws).reshape(self.chains, -1)
-        return Trace(trace).variables, evidence
+        return read_draws(trace["posterior"]).variables, evidence

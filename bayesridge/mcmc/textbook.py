@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 ConjugateModel: TypeAlias = KnownNoiseModel | UnknownNoiseModel | EmpiricalBayes
 #: A model of ours that has a PyMC twin.
-Twinned: TypeAlias = Specification | EmpiricalBayes
+BuiltInModel: TypeAlias = Specification | EmpiricalBayes
 
 
 def to_pymc(
-    model: Twinned, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None
+    model: BuiltInModel, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None
 ) -> "pm.Model":
     """Return one of our models and its data as an ordinary PyMC model.
 
@@ -48,7 +48,7 @@ def to_pymc(
         observed variable is ``y``. A hierarchical model adds ``scale``, and unless it is centred
         ``w`` is computed from the standard variable ``z``. A `GLM` has no ``noise_sd``.
     """
-    if not isinstance(model, Twinned):
+    if not isinstance(model, BuiltInModel):
         raise InputError(
             "Only KnownNoiseModel, UnknownNoiseModel, EmpiricalBayes, HierarchicalModel and GLM "
             f"have a PyMC twin, but got {type(model).__name__}."
@@ -56,17 +56,17 @@ def to_pymc(
     rows = Rows.of(X, y, weights, model.intercept)
     if rows.batch:
         raise InputError(f"A PyMC model holds one data set, but got replicates {rows.batch}.")
-    return textbook_twin(*specified(model, rows))
+    return textbook_model(*specified(model, rows))
 
 
-def specified(model: Twinned, rows: Rows) -> tuple[Specification, Rows]:
+def specified(model: BuiltInModel, rows: Rows) -> tuple[Specification, Rows]:
     """Return the model with every choice made and its rows, unless its posterior is improper."""
     if isinstance(model, ConjugateModel):
         return single_fit(model, rows).model, rows
     return model, coded_rows(model, rows) if isinstance(model, GLM) else rows
 
 
-def textbook_twin(model: Specification, rows: Rows) -> "pm.Model":
+def textbook_model(model: Specification, rows: Rows) -> "pm.Model":
     """Build the twin from the specification and the rows, never from the exact solution."""
     pm, used, likelihood = import_pymc(), rows.precisions > 0, likelihood_in(model)
     with pm.Model(coords={"coef": rows.columns.names}, model=None) as twin:

@@ -12,12 +12,14 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import reusing
+from bayesridge.mcmc.compilation import PyMCModel, reusing
 from bayesridge.mcmc.graphs import UNCOMPILED, at_each, compiled, function_of, plain
 from bayesridge.mcmc.support import whole_range
 
 
-def unconstrained(model: Any, discrete: bool = False) -> AbstractContextManager["Unconstrained"]:
+def unconstrained(
+    model: PyMCModel, discrete: bool = False
+) -> AbstractContextManager["Unconstrained"]:
     """Return a model's density for a ``with`` block. It may have ``discrete`` parameters or not."""
     whole = [rv.name for rv in model.free_RVs if _is_whole(rv)]
     if whole and not discrete:
@@ -55,7 +57,7 @@ class Unconstrained:
         Which positions hold whole numbers.
     """
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: PyMCModel) -> None:
         import pytensor.tensor as pt
         from pytensor.graph.replace import clone_replace
 

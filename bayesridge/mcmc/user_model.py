@@ -21,15 +21,16 @@ from bayesridge._base.files import PathLike
 from bayesridge._base.provenance import provenance_of
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
+from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.families import WANTED, Observation, observation_in
 from bayesridge.mcmc.graphs import function_of, parameters_of
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.draws import Draws, equally_weighted
 from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.linear_draws import AS_SAMPLED, LinearDraws, linear_parameters
+from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.top_level import top_level_stats
 
-Build: TypeAlias = Callable[[Array, Array], Any]
-#: It marks a parameter that has one of our names but other values, as when a model scales X.
-AS_SAMPLED = " as sampled"
+Build: TypeAlias = Callable[[Array, Array], PyMCModel]
 
 
 def load_model(path: PathLike) -> Build:
@@ -71,7 +72,7 @@ def blaming(file: str) -> Iterator[None]:
         raise InputError(f"The model failed in {where}: {type(error).__name__}: {error}") from error
 
 
-def build_user_model(build: Build, rows: Rows) -> tuple[Any, Callable[[Any], Draws]]:
+def build_user_model(build: Build, rows: Rows) -> tuple[PyMCModel, Callable[[Draws], Draws]]:
     """Return the user's PyMC model of these rows, and the reader of its traces."""
     if rows.weights is not None:
         raise InputError("build(X, y) takes no weights. Leave them out, or use a conjugate model.")
@@ -100,25 +101,33 @@ def _built(build: Build, rows: Rows) -> Any:
     return model
 
 
-def _read(model: Any, observation: Observation, rows: Rows, trace: Any) -> Draws:
-    family, _, parameters = observation
-    free, derived, stats = parameters_of(model, trace)
+def _read(model: PyMCModel, observation: Observation, rows: Rows, draws: Draws) -> LinearDraws:
+    draws = equally_weighted(draws)
+    free, stats = parameters_of(model, draws), draws.sample_stats
     values = [free[rv.name].astype(rv.dtype) for rv in model.free_RVs]
-    for columns, read in _readings(derived | free, rows):
-        found = _linear_draws(parameters, values, columns.design(rows.X), read)
-        if found is not None:
-            others = _other_parameters(free, *found, columns.intercept)
-            rows = replace(rows, columns=columns)
-            if terms := _log_priors(model, values):
-                stats = {**stats, **top_level_stats(terms, free, *found)}
-            return Draws(*found, columns, stats, rows, others, provenance_of(rows), family)
+    for columns, read in _readings(draws.variables | free, rows):
+        found = _linear_draws(observation.at, values, columns.design(rows.X), read)
+        if found is None:
+            continue
+        coef, noise_sd = found
+        log_priors = _log_priors(model, values)
+        if log_priors:
+            stats = stats | top_level_stats(log_priors, free, coef, noise_sd)
+        others = _other_parameters(free, coef, noise_sd, columns.intercept)
+        return LinearDraws(
+            linear_parameters(coef, noise_sd, others),
+            model=LinearModel(columns, observation.likelihood),
+            sample_stats=stats,
+            rows=replace(rows, columns=columns),
+            provenance=provenance_of(rows),
+        )
     raise InputError(
         f"{WANTED}, and this model's score is not linear in the columns of X. (If they are "
         "collinear or outnumber the rows, name the coefficients 'w' and any intercept 'intercept'.)"
     )
 
 
-def _log_priors(model: Any, values: list[Array]) -> dict[str, Array]:
+def _log_priors(model: PyMCModel, values: list[Array]) -> dict[str, Array]:
     """Return each variable's log prior at each draw, unless a potential could be a part of it."""
     from pytensor.graph.replace import clone_replace, vectorize_graph
     from pytensor.tensor import tensor

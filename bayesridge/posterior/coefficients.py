@@ -1,6 +1,5 @@
 """Posteriors over the coefficients of a linear model: the shared part, Gaussians and points."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
@@ -12,18 +11,20 @@ from scipy.special import ndtri
 
 from bayesridge._base import arrays, checks
 from bayesridge._base.arrays import Array, PerReplicate, Seed, per_replicate, trailing, vecmat
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Columns, Rows
-from bayesridge._base.labels import Labels
+from bayesridge._base.labels import Labels, index_of
 from bayesridge._base.provenance import Provenance, provenance_of
-from bayesridge._base.text import as_html, printable_lines, show_beside
+from bayesridge._base.text import as_html, printable_lines
 from bayesridge._linalg.root import Normal, Root
 from bayesridge.errors import InputError
 from bayesridge.posterior.contrast import Contrast
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN, stated
 from bayesridge.posterior.misfit import misfit_of, some_rows
+from bayesridge.posterior.model import LinearModel, Parameters
 from bayesridge.posterior.observed import observed
-from bayesridge.posterior.predictive import GaussianPredictive, Predictive, at_rows_of
+from bayesridge.posterior.predictive import GaussianPredictive, Predictive
 from bayesridge.posterior.prior import (
     Prior,
     aligned,
@@ -32,6 +33,7 @@ from bayesridge.posterior.prior import (
     covariance_root,
     derived_prior,
 )
+from bayesridge.posterior.summary import summary_table, summary_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +98,8 @@ class CoefficientPosterior(ABC):
         return np.asarray(self.mean + ndtri(probability) * self.sd)
 
     @abstractmethod
-    def _sample(self, size: int, rng: np.random.Generator) -> Array: ...
+    def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        """Return independent draws of the coefficients ``w``, and of any other parameter."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -132,26 +135,21 @@ class CoefficientPosterior(ABC):
         """
         rows = self._columns.check(X)
         checks.replicate_shape(posterior=self._batch, X=rows.shape[:-2])
-        predictive = at_rows_of(X, observed(score := self._predict(rows), self.likelihood))
-        vars(predictive)["_jointly"] = partial(self._observe, rows, copy.copy(score))
-        return predictive
+        linear = self._predict(rows)
+        return replaced(
+            observed(linear, self.likelihood),
+            _index=index_of(X, -2),
+            _jointly=partial(self._observe, rows, linear),
+        )
 
-    def _observe(self, X: Array, score: Predictive, size: int, rng: np.random.Generator) -> Array:
+    def _observe(self, X: Array, linear: Predictive, size: int, rng: np.random.Generator) -> Array:
         """Return new targets (..., size, m), each row of them from one draw of the parameters."""
-        design = self._columns.design(X)
         # X is not copied, since it can be large.
-        rounding = 1e-9 * vecmat(np.abs(self.mean), np.abs(design).mT)
-        if np.any(np.abs(self._scores(X) - score.mean) > rounding):
+        rounding = 1e-9 * vecmat(np.abs(self.mean), np.abs(self._columns.design(X)).mT)
+        if np.any(np.abs(self._scores(X) - linear.mean) > rounding):
             raise InputError("X has changed since predict saw it. Call predict again.")
-        coef, noise_sd = self._sample_with_noise(size, rng)
-        sd = None if noise_sd is None else trailing(noise_sd)
-        scores = coef @ design.mT + self._columns.offsets(X)[..., None, :]
-        return self.likelihood.draw(rng, scores, sd)
-
-    def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
-        """Return draws of the coefficients (..., size, p), and of the noise sd if there is one."""
-        noise = self._predict(np.zeros((1, len(self._columns.inputs)))).noise_variance
-        return self._sample(size, rng), None if noise is None else np.sqrt(noise)
+        model = LinearModel(self._columns, self.likelihood)
+        return model.simulate(self._draw(size, rng), X, rng).mT
 
     def _combined(self, weights: Array) -> Predictive:
         """Return the law of weights (m, p) times the coefficients. By default it is Gaussian."""
@@ -206,7 +204,7 @@ class CoefficientPosterior(ABC):
         (..., size, p)
             The draws.
         """
-        return self._sample(checks.count("size", size), checks.generator(rng))
+        return self._draw(checks.count("size", size), checks.generator(rng))["w"]
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Return the equal-tailed credible interval of each coefficient.
@@ -237,18 +235,13 @@ class CoefficientPosterior(ABC):
         DataFrame
             The columns mean, sd, lower and upper, with a row for each coefficient and replicate.
         """
-        import pandas as pd
-
-        lower, upper = self.interval(level)
-        columns = {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
-        index = pd.Index(self.names, name="coef")
-        if self._batch:
-            index = pd.MultiIndex.from_product([*map(range, self._batch), index])
-        return pd.DataFrame({name: value.ravel() for name, value in columns.items()}, index=index)
+        return summary_table(
+            self.names, kind="coef", mean=self.mean, sd=self.sd, interval=self.interval(level)
+        )
 
     def as_prior(self) -> Prior:
         """Return `gaussian` as a prior for new rows, which remembers the rows it came from."""
-        return derived_prior(self.gaussian()._root, self.mean, given_names(self), self)
+        return derived_prior(self.gaussian()._root, self.mean, self._columns.given_names, self)
 
     def __repr__(self) -> str:
         return printable_lines(f"{self.misfit}\n{coefficient_table(self)}".lstrip())
@@ -268,9 +261,7 @@ def coefficient_table(posterior: CoefficientPosterior) -> str:
         return f"{title}, replicates {posterior._batch}"
     if len(posterior.names) > 200:
         return title
-    cells = posterior.summary().apply(lambda row: row.apply(show_beside, sd=row["sd"]), axis=1)
-    table = cells.to_string(max_rows=20)
-    return f"{title} (90% intervals)\n{table}"
+    return summary_text(title, posterior.summary())
 
 
 class GaussianPosterior(CoefficientPosterior):
@@ -367,26 +358,20 @@ class GaussianPosterior(CoefficientPosterior):
         noise = None if self._noise_sd is None else trailing(self._noise_sd) ** 2
         return GaussianPredictive(self._scores(X), variance, noise)
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+    def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
         white = rng.standard_normal((*self._batch, size, len(self.names)))
-        return np.asarray(self.mean[..., None, :] + self._root.colour(white))
+        return _with_known_noise(self.mean[..., None, :] + self._root.colour(white), self._noise_sd)
 
 
-def given_names(posterior: CoefficientPosterior) -> Labels:
-    """Return the names of all the coefficients, if the user named the columns."""
-    return posterior.names if posterior._columns.labelled else None
+def _with_known_noise(coef: Array, noise_sd: PerReplicate) -> Parameters:
+    return {"w": coef} if noise_sd is None else {"w": coef, "noise_sd": trailing(noise_sd)}
 
 
 def given_features(posterior: object) -> Labels:
     """Return the names of the columns that a posterior expects, if the user gave them."""
     if not isinstance(posterior, CoefficientPosterior) or not posterior._columns.labelled:
         return None
-    return inputs_of(posterior)
-
-
-def inputs_of(posterior: Any) -> tuple[str, ...]:
-    """Return the names of the columns that a linear fit predicts from, an offset included."""
-    return tuple(posterior._columns.inputs)
+    return posterior._columns.inputs
 
 
 def tempering_of(posterior: object) -> float:
@@ -452,11 +437,17 @@ class PointEstimate(CoefficientPosterior):
     def _quantile(self, probability: float) -> Array:
         return self.mean
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        return arrays.matmul(np.ones((size, 1)), self.mean[..., None, :])
+    def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        coef = arrays.matmul(np.ones((size, 1)), self.mean[..., None, :])
+        return _with_known_noise(coef, self.noise_sd)
 
 
 def at_mean(posterior: GaussianPosterior) -> PointEstimate:
     """Return the point estimate at a Gaussian's mean, with the same likelihood."""
-    known = posterior.provenance, posterior.likelihood
-    return PointEstimate(posterior.mean, posterior._columns, posterior._noise_sd, None, *known)
+    return PointEstimate(
+        posterior.mean,
+        posterior._columns,
+        noise_sd=posterior._noise_sd,
+        provenance=posterior.provenance,
+        likelihood=posterior.likelihood,
+    )

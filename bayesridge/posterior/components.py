@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp
@@ -15,15 +15,8 @@ from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import warn
 from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
-
-
-class Sampled(NamedTuple):
-    """Draws of the coefficients, of the noise sd (0-d if it is known) and of other variables."""
-
-    coef: Array
-    noise_sd: Array
-    others: dict[str, Array]
 
 
 class Components(ABC):
@@ -54,7 +47,8 @@ class Components(ABC):
         """Return the mean and the variance (m, components) of each row's whitened score."""
 
     @abstractmethod
-    def _white_draws(self, size: int, rng: np.random.Generator) -> Sampled: ...
+    def _white_draws(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
+        """Return draws of every parameter, with the whitened slopes as ``w``."""
 
     def noise_constant(self, noise_sd: Array) -> Array:
         """Return the rows' and the intercept's part of the log evidence, which needs no y."""
@@ -119,12 +113,12 @@ class Components(ABC):
         lost = np.isinf(self.expect(variance + np.square(between)))
         return np.where(np.outer(lost, lost), np.inf, (cov + cov.T) / 2)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Sampled:
-        white = self._white_draws(size, rng)
-        coef = self.form.coefficients(white.coef)
+    def draw(self, size: int, rng: np.random.Generator) -> Parameters:
+        theta = self._white_draws(size, rng)
+        coef = self.form.coefficients(theta["w"])
         if self.form.intercept:
-            coef[:, 0] += rng.normal(0, white.noise_sd / np.sqrt(self.form.total_weight), size)
-        return white._replace(coef=coef)
+            coef[:, 0] += rng.normal(0, theta["noise_sd"] / np.sqrt(self.form.total_weight), size)
+        return theta | {"w": coef}
 
     def loo(self, log_evidence_without: Callable[[int], float]) -> Array:
         """Return each row's log density given the others, which is 1 / E[1 / that density].

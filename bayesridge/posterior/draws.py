@@ -1,123 +1,126 @@
-"""Posteriors given by draws, from any sampler."""
+"""Named draws: the one form that the output of every sampler takes here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import compress
-from typing import Any, Self
+from math import prod
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bayesridge._arviz import containers, mixing
+from bayesridge._arviz import containers
+from bayesridge._arviz.groups import Groups
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, Seed, matmul, squared_norm, trailing, vecmat
-from bayesridge._base.data import Columns, Rows
-from bayesridge._base.provenance import Provenance, parts_of, provenance_of, unrecorded
-from bayesridge._linalg.root import Root
+from bayesridge._base.arrays import Array, Seed, trailing
+from bayesridge._base.data import Rows
+from bayesridge._base.labels import Labels
+from bayesridge._base.provenance import Provenance, parts_of, provenance_of
+from bayesridge._base.text import printable_lines
 from bayesridge.errors import InputError
-from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
-from bayesridge.posterior.likelihoods.base import Likelihood, require_noise
-from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.layout import Axes, Layout, names_of
+from bayesridge.posterior.model import Model, Parameters
 from bayesridge.posterior.predictive import Predictive
+from bayesridge.posterior.summary import summary_table, summary_text
 from bayesridge.posterior.weights import resampled, weights_in
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FINGERPRINTS, LOG_PRIOR = "row_fingerprints", "log_prior"
+AnyDraws = TypeVar("AnyDraws", bound="Draws")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DrawsPredictive(Predictive):
-    """A predictive with a component for each draw. It scores only the rows that are asked for."""
+class Draws:
+    """A posterior given by draws of named variables. `NUTS` and `from_draws` make one.
 
-    design: Array
-    draws: "Draws"
-    offsets: Array
-
-    sampled, likelihood = True, GAUSSIAN
-
-    @property
-    def n_components(self) -> int:
-        return int(self.draws._pooled.shape[-2])
-
-    @cached_property
-    def mean(self) -> Array:
-        return np.asarray(vecmat(self.draws.mean, self.design.mT) + self.offsets)
-
-    @cached_property
-    def score_variance(self) -> Array:
-        return squared_norm(matmul(self.design, self.draws._factor))
-
-    @property
-    def noise_variance(self) -> Array | None:
-        variances = self.draws._noise_variances
-        return None if variances is None else trailing(self.draws._average(variances))
-
-    @cached_property
-    def mixture(self) -> Mixture:
-        variances = self.draws._noise_variances
-        noise = None if variances is None else variances[..., None, :]
-        scores = self.design @ self.draws._pooled.mT
-        if self.offsets.any():
-            scores += self.offsets[..., None]
-        return Mixture(scores, np.zeros(1), noise, self.draws._shares)
-
-    @property
-    def efficiency(self) -> Array:
-        return self.draws._efficiency
-
-    def rows(self, block: slice | Array) -> Self:
-        return replace(self, design=self.design[..., block, :], offsets=self.offsets[..., block])
-
-    def standard_error(self, series: Array) -> Array:
-        if (weights := self.draws._weights) is not None:
-            # The linearisation of a ratio of two means.
-            series = weights.size * weights * (series - trailing(series @ weights))
-        return mixing.mean_error(series.reshape(*series.shape[:-1], *self.draws.coef.shape[-3:-1]))
-
-    def _quantile(self, probability: float, noise: bool) -> Array:
-        if noise:
-            return super()._quantile(probability, noise)
-        parts = [self.draws._ranked(part.mixture.mean, probability) for _, part in self.blocks()]
-        return np.concatenate(parts, axis=-1)
-
-
-class Draws(CoefficientPosterior):
-    """A posterior given by draws. `NUTS` and `from_draws` make one.
+    Any draws can be judged by `agreement` and `diagnose`. With a model they can predict, and so be
+    scored too. Those of a linear model are `LinearDraws`.
 
     Attributes
     ----------
-    coef : (..., chain, draw, p)
-        The draws of the coefficients.
-    noise_sd : (..., chain, draw), 0-d array or None
-        The draws of the noise sd, or its value if it is known. For Student-t noise it is the scale.
+    variables : dict of (..., chain, draw, more)
+        The draws of each variable. Leading axes are replicates.
     sample_stats : dict of (..., chain, draw)
-        What the sampler reported, such as ``diverging``. With a ``log_weight``, the draws in
-        ``coef`` do not count equally. ``log_prior`` is there if the prior is known.
+        What the sampler reported, such as ``diverging``. With a ``log_weight``, the draws do not
+        count equally. ``log_prior`` is there if the prior is known.
     """
 
     def __init__(
         self,
-        coef: Array,
-        noise_sd: Array | None,
-        columns: Columns,
+        variables: Parameters,
+        *,
         sample_stats: Mapping[str, Array] | None = None,
+        labels: Mapping[str, tuple[Labels, ...]] | None = None,
+        replicates: tuple[int, ...] = (),
+        model: Model | None = None,
         rows: Rows | None = None,
-        others: Mapping[str, Array] | None = None,
         provenance: Provenance | None = None,
-        likelihood: Likelihood = GAUSSIAN,
         tempering: float = 1.0,
-        model: object = None,
+        specification: object = None,
+        groups: Groups | None = None,
     ) -> None:
-        self._tempering, self._model = tempering, model
-        self.coef, self.noise_sd, self._rows, self.likelihood = coef, noise_sd, rows, likelihood
-        self._samples_noise = noise_sd is not None and noise_sd.ndim > 0
+        self.variables = {name: values for name, values in variables.items() if values.ndim}
         self.sample_stats = dict(sample_stats or {})
-        # A model's other variables: no evaluator needs them, but they must have mixed too.
-        self._others = dict(others or {})
-        self._pooled = coef.reshape(*coef.shape[:-3], -1, coef.shape[-1])
-        self._weights, size = weights_in(self.sample_stats), self._pooled.shape[-2]
-        self._shares = np.full(size, 1 / size) if self._weights is None else self._weights
-        super().__init__(self._average(self._pooled.mT), columns, provenance)
+        self.provenance = Provenance() if provenance is None else provenance
+        self._constants = {name: value for name, value in variables.items() if not value.ndim}
+        self._labels = dict(labels or {})
+        self._replicates = replicates
+        self._model = model
+        self._rows = rows
+        self._tempering = tempering
+        # The built-in model, with its prior, whose posterior this is.
+        self._specification = specification
+        # The ArviZ data that the draws were read from.
+        self._groups = groups
+        self._weights = weights_in(self.sample_stats)
+
+    def _replace(self, **changes: Any) -> Self:
+        """Return draws that are made from the same arguments as these, apart from some."""
+        arguments: dict[str, Any] = {
+            "variables": self.variables | self._constants,
+            "sample_stats": self.sample_stats,
+            "labels": self._labels,
+            "replicates": self._replicates,
+            "model": self._model,
+            "rows": self._rows,
+            "provenance": self.provenance,
+            "tempering": self._tempering,
+            "specification": self._specification,
+        }
+        return type(self)(**arguments | changes)
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        """The axes that all the variables share: any replicates, the chain and the draw."""
+        return next(iter(self.variables.values())).shape[: len(self._replicates) + 2]
+
+    @property
+    def _layout(self) -> Layout:
+        layout = {}
+        for name, values in self.variables.items():
+            shape = values.shape[len(self._shape) :]
+            layout[name] = Axes(shape, self._labels.get(name, (None,) * len(shape)))
+        return layout
+
+    @cached_property
+    def _theta(self) -> Parameters:
+        """The parameters as a `Model` takes them, with the chains joined."""
+        size = prod(self._shape[-2:])
+        pooled = {
+            name: self.variables[name].reshape(*self._replicates, size, *axes.shape)
+            for name, axes in self._layout.items()
+        }
+        return pooled | self._constants
+
+    def _entries(self) -> tuple[list[str], Array]:
+        """Return the name and the draws (..., entries, chain, draw) of every variable's entries."""
+        parts = [
+            np.asarray(self.variables[name], float).reshape(*self._shape, prod(axes.shape))
+            for name, axes in self._layout.items()
+        ]
+        joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        return names_of(self._layout), np.moveaxis(joined, -1, -3)
 
     def _average(self, values: Array) -> Array:
         """Return the mean over the last axis, which has one value or one for each draw."""
@@ -131,70 +134,48 @@ class Draws(CoefficientPosterior):
             np.quantile(values, probability, -1, method=method, weights=self._weights)
         )
 
-    @cached_property
-    def _noise_variances(self) -> Array | None:
-        if self.noise_sd is None:
-            return None
-        shape = (*self._batch, -1) if self.noise_sd.ndim else (1,)
-        return np.asarray(np.square(self.noise_sd).reshape(shape))
+    def summary(self, level: float = 0.9) -> "pd.DataFrame":
+        """Return a table of the mean, sd and credible interval of each variable's entries.
 
-    @cached_property
-    def _efficiency(self) -> Array:
-        """The least effective sample size of a coefficient, over the number of draws."""
-        share = mixing.ess(np.moveaxis(self.coef, -1, -3)) / self._pooled.shape[-2]
-        return np.asarray(np.fmin(share, 1.0).min(axis=-1))
+        Parameters
+        ----------
+        level : float
+            The probability inside each interval, between 0 and 1.
 
-    @cached_property
-    def _factor(self) -> Array:
-        """A matrix F whose F F' is the covariance, taken from the draws to lose no digits."""
-        centred = (self._pooled - self.mean[..., None, :]) * np.sqrt(self._shares)[:, None]
-        return Root.of_factor(centred.mT).values
-
-    @cached_property
-    def cov(self) -> Array:
-        return np.asarray(self._factor @ self._factor.mT)
-
-    def gaussian(self) -> GaussianPosterior:
-        size, p = self._pooled.shape[-2:]
-        pivots = np.diagonal(self._factor, axis1=-2, axis2=-1)
-        if size <= p or np.any(pivots <= 1e-14 * np.hypot(self.sd, self.mean)):
-            raise InputError(
-                f"The {size} draws do not spread in all {p} directions, so no Gaussian fits them. "
-                "Take more draws, and check that the chains move."
-            )
-        noise = self._noise_variances
-        return GaussianPosterior(
-            self.mean,
-            Root(self._factor, diagonal=False),
-            noise_sd=None if noise is None else np.sqrt(self._average(noise)),
-            names=self._columns,
-            provenance=self.provenance,
-            about="the Gaussian fitted to the draws",
-            likelihood=self.likelihood,
+        Returns
+        -------
+        DataFrame
+            The columns mean, sd, lower and upper, with a row for each entry.
+        """
+        tail = (1 - checks.probability("level", level)) / 2
+        names, entries = self._entries()
+        pooled = entries.reshape(*entries.shape[:-2], -1)
+        mean = self._average(pooled)
+        return summary_table(
+            names,
+            kind="quantity",
+            mean=mean,
+            sd=np.sqrt(self._average(np.square(pooled - trailing(mean)))),
+            interval=(self._ranked(pooled, tail), self._ranked(pooled, 1 - tail)),
         )
 
-    def _predict(self, X: Array) -> Predictive:
-        return DrawsPredictive(self._columns.design(X).copy(), self, self._columns.offsets(X))
+    def predict(self, X: ArrayLike) -> Predictive:
+        """Raise `InputError`, since only the draws of a linear model can predict.
 
-    def _quantile(self, probability: float) -> Array:
-        return self._ranked(self._pooled.mT, probability)
+        Parameters
+        ----------
+        X : (..., m, d)
+            The rows at which to predict.
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        return self._sample_with_noise(size, rng)[0]
-
-    def _sample_with_noise(self, size: int, rng: np.random.Generator) -> tuple[Array, Array | None]:
-        picks, noise = rng.choice(len(self._shares), size, p=self._weights), self.noise_sd
-        if noise is not None and noise.ndim:
-            noise = noise.reshape(*self._batch, -1)[..., picks]
-        return self._pooled[..., picks, :], noise
-
-    def _combined(self, weights: Array) -> Predictive:
-        return DrawsPredictive(weights, self, offsets=np.zeros(len(weights)))
-
-    @property
-    def _variables(self) -> dict[str, Array]:
-        noise: dict[str, Any] = {"noise_sd": self.noise_sd} if self._samples_noise else {}
-        return self._others | {"w": self.coef} | noise
+        Returns
+        -------
+        Predictive
+            What `LinearDraws` return.
+        """
+        raise InputError(
+            "These draws have no model that says how y arises from X, so they cannot predict. Fit "
+            "a function build(X, y), or name the coefficients with from_draws(draws, coef=...)."
+        )
 
     @cached_property
     def idata(self) -> Any:
@@ -231,115 +212,92 @@ class Draws(CoefficientPosterior):
         Returns
         -------
         InferenceData, or a DataTree from ArviZ 1.0
-            It has the variables ``w`` and ``noise_sd``, which is a constant if it is known.
+            A linear model has ``w``, and ``noise_sd``, which is a constant if it is known.
         """
-        if self._weights is not None:
-            larger = {
-                "log_likelihood": log_likelihood,
-                "posterior_predictive": posterior_predictive,
-                "log_prior": log_prior,
-            }
-            return equally_weighted(self).to_arviz(**larger, rng=rng)
-        groups = {"posterior": self._variables, "sample_stats": self.sample_stats}
+        draws = equally_weighted(self)
+        if draws._groups is not None and not (log_likelihood or posterior_predictive or log_prior):
+            return draws._groups.to_arviz()
+
+        groups = {
+            "posterior": draws.variables,
+            "sample_stats": draws.sample_stats,
+            "constant_data": dict(draws._constants),
+        }
         if log_prior:
-            if LOG_PRIOR not in self.sample_stats:
+            if LOG_PRIOR not in draws.sample_stats:
                 raise InputError(
                     "These draws do not know their prior. Use your sampler's own ArviZ data."
                 )
-            groups[LOG_PRIOR] = {"joint": self.sample_stats[LOG_PRIOR]}
-        if self.noise_sd is not None and not self.noise_sd.ndim:
-            groups["constant_data"] = {"noise_sd": self.noise_sd}
-        if seen := [part for part in parts_of(self) if len(part) == 2]:
+            groups[LOG_PRIOR] = {"joint": draws.sample_stats[LOG_PRIOR]}
+        seen = [part for part in parts_of(draws) if len(part) == 2]
+        if seen:
             # So that `from_draws` of this data still knows which rows a certificate must refuse.
-            groups.setdefault("constant_data", {})[FINGERPRINTS] = np.hstack(seen)
-        if self._rows is not None and not self._batch:
-            groups["observed_data"] = {"y": self._rows.y[self._rows.precisions > 0]}
-        if log_likelihood or posterior_predictive:
-            if self._rows is None or self._batch:
-                raise InputError(
-                    "These groups need the training rows of a single data set. "
-                    "Fit one data set with NUTS, or use your sampler's own ArviZ data."
-                )
-            used = self._rows.precisions > 0
-            X = self._rows.X[used]
-            scores = self.coef @ self._columns.design(X).T + self._columns.offsets(X)
-            unit = require_noise(self.noise_sd) if self.likelihood.takes_noise else np.ones(())
-            sd = trailing(unit) / np.sqrt(self._rows.precisions[used])
-            if log_likelihood:
-                points = Mixture(scores[..., None], np.zeros(1), trailing(sd) ** 2, np.ones(1))
-                densities = self.likelihood.log_density(self._rows.y[used, None], points)
-                groups["log_likelihood"] = {"y": densities[..., 0]}
-            if posterior_predictive:
-                noisy = self.likelihood.draw(checks.generator(rng), scores, sd)
-                groups["posterior_predictive"] = {"y": noisy}
-        return containers.build(groups, self.names, len(self._batch))
+            groups["constant_data"][FINGERPRINTS] = np.hstack(seen)
+        if draws._rows is not None and not draws._replicates:
+            groups["observed_data"] = {"y": draws._rows.y[draws._rows.precisions > 0]}
+        if log_likelihood:
+            model, X, y = draws._on_training_rows()
+            densities = model.log_prob(draws._theta, X, y)
+            groups["log_likelihood"] = {"y": densities.T.reshape(*draws._shape, -1)}
+        if posterior_predictive:
+            model, X, _ = draws._on_training_rows()
+            targets = model.simulate(draws._theta, X, checks.generator(rng))
+            groups["posterior_predictive"] = {"y": targets.T.reshape(*draws._shape, -1)}
+        return containers.build(groups, draws._coefficient_names, len(draws._replicates))
+
+    @property
+    def _coefficient_names(self) -> Sequence[str] | None:
+        """The names of the entries of ``w``, if it holds a linear model's coefficients."""
+        return None
+
+    def _on_training_rows(self) -> tuple[Model, Array, Array]:
+        """Return the model, and the X and y of the training rows that count."""
+        if self._model is None or self._rows is None or self._replicates:
+            raise InputError(
+                "These groups need the training rows of a single data set. Fit one data set with "
+                "fit(X, y), or use your sampler's own ArviZ data."
+            )
+        used = self._rows.precisions > 0
+        return self._model, self._rows.X[used], self._rows.y[used]
+
+    def __repr__(self) -> str:
+        chains, draws = self._shape[-2:]
+        title = f"{chains} x {draws} draws"
+        return printable_lines(summary_text(title, self.summary()))
 
 
-def equally_weighted(draws: Draws) -> Draws:
+def equally_weighted(draws: AnyDraws) -> AnyDraws:
     """Return draws without importance weights: these, or a resample of them."""
     if draws._weights is None:
         return draws
-    others, stats = (
-        resampled(draws._weights, part) for part in (draws._variables, draws.sample_stats)
+    return draws._replace(
+        variables=resampled(draws._weights, draws.variables) | draws._constants,
+        sample_stats=resampled(draws._weights, draws.sample_stats),
     )
-    coef = others.pop("w")
-    noise_sd = others.pop("noise_sd") if draws._samples_noise else draws.noise_sd
-    known = draws.provenance, draws.likelihood, draws._tempering, draws._model
-    return Draws(coef, noise_sd, draws._columns, stats, draws._rows, others, *known)
 
 
-def model_of(draws: Draws) -> object:
-    """Return the model of ours whose posterior these are draws from, if that is known."""
-    return draws._model
+def stack_draws(
+    fits: Sequence[AnyDraws], replicates: tuple[int, ...], rows: Rows | None = None
+) -> AnyDraws:
+    """Join the draws of single data sets into one posterior with replicate axes."""
 
-
-def variables_of(posterior: Draws) -> dict[str, Array]:
-    """Return the draws of ``w``, of the noise sd and of the model's other variables, by name."""
-    return posterior._variables
-
-
-def moving_parameters(posterior: Draws) -> tuple[tuple[str, ...], Array]:
-    """Return the name and the draws (..., parameters, chain, draw) of all that must have mixed."""
-    names: list[str] = []
-    parts = []
-    for name, values in posterior._variables.items():
-        flat = np.moveaxis(values.reshape(*posterior.coef.shape[:-1], -1), -1, -3)
-        size = flat.shape[-3]
-        labels = [name] if size == 1 else [f"{name}[{j}]" for j in range(size)]
-        if name not in ("w", "noise_sd"):
-            # A model's other variables may hold constants, such as a correlation's diagonal.
-            moves = (flat != flat[..., :1, :1]).any(axis=(-2, -1)).reshape(-1, size).any(axis=0)
-            labels, flat = list(compress(labels, moves)), flat[..., moves, :, :]
-        names += posterior.names if name == "w" else labels
-        parts.append(flat)
-    return tuple(names), np.concatenate(parts, axis=-3)
-
-
-def stack_draws(fits: Sequence[Draws], batch: tuple[int, ...], rows: Rows | None = None) -> Draws:
-    """Join the draws of single data sets into one posterior with the replicate axes ``batch``."""
-
-    def stack(arrays: Sequence[Any]) -> Array:
-        return np.stack(arrays).reshape(batch + arrays[0].shape)
+    def stacked(each: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+        return {
+            name: np.stack([own[name] for own in each]).reshape(replicates + values.shape)
+            for name, values in each[0].items()
+        }
 
     fits = [equally_weighted(fit) for fit in fits]
     first = fits[0]
-    return Draws(
-        stack([fit.coef for fit in fits]),
-        stack([fit.noise_sd for fit in fits]) if first._samples_noise else first.noise_sd,
-        first._columns,
-        {name: stack([fit.sample_stats[name] for fit in fits]) for name in first.sample_stats},
-        rows and replace(rows, y=first.likelihood.coded(rows.y), columns=first._columns),
-        {name: stack([fit._others[name] for fit in fits]) for name in first._others},
-        provenance_of(*fits),
-        first.likelihood,
-        first._tempering,
+    if rows is not None and first._rows is not None:
+        # A model may have coded the targets, or added an intercept.
+        y = np.stack([fit._rows.y for fit in fits if fit._rows]).reshape(*replicates, -1)
+        rows = replace(rows, y=y, columns=first._rows.columns)
+    return first._replace(
+        variables=stacked([fit.variables for fit in fits]) | first._constants,
+        sample_stats=stacked([fit.sample_stats for fit in fits]),
+        replicates=replicates,
+        rows=rows,
+        provenance=provenance_of(*fits),
+        specification=None,
     )
-
-
-def without_rows(draws: Draws) -> Draws:
-    """Return the draws without their rows or any record of them."""
-    light = unrecorded(draws)
-    # A prior's scales may come from the rows, and then it holds a record of them too.
-    light.misfit, light._rows, light._model = draws.misfit, None, None
-    vars(light).pop("idata", None)
-    return light

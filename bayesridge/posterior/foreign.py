@@ -1,35 +1,28 @@
-"""Draws from other samplers."""
+"""Any sampler's draws as those of a linear model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesridge._arviz import containers, mixing
-from bayesridge._arviz.sources import as_trace
+from bayesridge._arviz import mixing
+from bayesridge._arviz.groups import Groups, is_arviz
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns, Rows
-from bayesridge._base.labels import (
-    MAYBE_INTERCEPT,
-    Labels,
-    check_rows,
-    index_of,
-    intercept_first,
-    labels_of,
-    order_of,
-)
+from bayesridge._base.labels import MAYBE_INTERCEPT, Labels, check_rows, index_of
 from bayesridge._base.provenance import Provenance, from_parts, provenance_of
 from bayesridge.errors import InputError, warn
-from bayesridge.posterior.coefficients import CoefficientPosterior, given_names
 from bayesridge.posterior.draws import FINGERPRINTS, LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import stated
+from bayesridge.posterior.linear_draws import LinearDraws, linear_parameters
+from bayesridge.posterior.model import LinearModel
+from bayesridge.posterior.protocols import unwrapped
+from bayesridge.posterior.reader import read_draws
 from bayesridge.posterior.top_level import top_level_stats
 from bayesridge.posterior.trace_likelihood import likelihood_of
-from bayesridge.posterior.variables import Variable, flatten
 from bayesridge.posterior.weights import LOG_WEIGHT, MOST_PARETO_K
 
 
@@ -42,14 +35,15 @@ def from_draws(
     names: Sequence[str] | None = None,
     log_weights: str | ArrayLike | None = None,
     likelihood: Likelihood | None = None,
-) -> Draws:
-    """Return a posterior made of any sampler's draws.
+) -> LinearDraws:
+    """Return any sampler's draws as the posterior of a linear model, which can then be scored.
 
     Parameters
     ----------
-    draws : ArviZ data, dict, DataFrame, paths or (chain, draw, p)
-        The sampler's output: ArviZ data of either generation, a dict of arrays (chain, draw, ...),
-        a table with a row for each draw, CmdStan's file of each chain, or an array of coefficients.
+    draws : Draws, ArviZ data, dict, DataFrame, paths or (chain, draw, p)
+        The sampler's output: ArviZ data of either generation, its netCDF file, what ``az.extract``
+        returns, a dict of arrays (chain, draw, ...), a table with a row for each draw, CmdStan's
+        file of each chain, or an array of coefficients.
     coef : str or list of str
         The variable that holds the coefficients. Text labels on it name them; without any, they
         are in the order of the columns of X. A list joins variables or columns, which give the
@@ -72,7 +66,7 @@ def from_draws(
 
     Returns
     -------
-    Draws
+    LinearDraws
         The posterior, which the evaluators, `diagnose` and `agreement` take. If the trace shows
         that its noise is not Gaussian, and no ``likelihood`` is given, only 0-1 and logistic loss
         score it.
@@ -82,118 +76,164 @@ def from_draws(
     >>> from_draws(np.arange(8.0).reshape(2, 4, 1), noise_sd=0.5).mean
     array([3.5])
     """
-    if hasattr(draws, "iloc") and draws.ndim == 2:
-        draws, (noise_sd, log_weights) = _as_columns(
-            draws, noise_sd=noise_sd, log_weights=log_weights
-        )
-    trace = as_trace(draws, coef if isinstance(coef, str) else "w")
-    others: dict[str, Array] = {}
-    stats, labels = ({}, labels_of(draws)) if trace is None else (trace.stats, None)
-    if trace is not None:
-        if hasattr(draws, "iloc") and isinstance(coef, str) and coef == "w" not in trace.variables:
+    source = unwrapped(draws)
+    if isinstance(source, LinearDraws):
+        options = noise_sd, names, log_weights, likelihood
+        if coef == "w" and not intercept and all(option is None for option in options):
+            return source
+        intercept = intercept or source._columns.intercept
+        likelihood = likelihood or source.likelihood
+        source = source.to_arviz()
+
+    is_table = hasattr(source, "iloc") and source.ndim == 2
+    if is_table:
+        source, noise_sd = _as_column(source, "noise_sd", noise_sd)
+        source, log_weights = _as_column(source, "log_weights", log_weights)
+    given = read_draws(source, coef if isinstance(coef, str) else "w")
+    groups = given._groups
+    if groups is None:
+        _refuse_variable_names(coef, noise_sd, intercept, log_weights)
+        chosen = _of_array(given, noise_sd, is_weighted=log_weights is not None)
+    else:
+        if is_table and isinstance(coef, str) and coef == "w" and "w" not in given.variables:
             taken = [name for name in (noise_sd, intercept, log_weights) if isinstance(name, str)]
-            coef = [name for name in trace.columns if name not in ("noise_sd", *taken)]
-        draws, noise_sd, labels, others = _select(trace, coef, noise_sd, intercept)
+            coef = [name for name in groups.columns if name not in ("noise_sd", *taken)]
+        chosen = _choose(given, groups, coef, noise_sd, intercept)
         if isinstance(log_weights, str):
-            others.pop(log_weights, None)
-        log_weights = _per_trace(trace, "log_weights", log_weights)
-    elif any(
-        isinstance(name, str) for name in (noise_sd, intercept, log_weights)
-    ) or not isinstance(coef, str):
+            chosen.others.pop(log_weights, None)
+        log_weights = _looked_up(given, groups, "log_weights", log_weights)
+
+    values = _checked_coefficients(chosen.coef)
+    noise = _checked_noise(chosen.noise_sd, values)
+    order, columns = Columns.arranged(chosen.labels, names, values.shape[-1], bool(intercept))
+    values = values.take(order, axis=-1)
+
+    stats = dict(given.sample_stats)
+    if log_weights is not None:
+        stats[LOG_WEIGHT] = _per_draw("log_weights", np.array(log_weights, dtype=float), values)
+    if groups is not None:
+        likelihood = likelihood or likelihood_of(groups, values, noise)
+        log_priors = groups.sampled(LOG_PRIOR)
+        if log_priors:
+            stats |= top_level_stats(log_priors, given.variables, values, noise)
+    posterior = LinearDraws(
+        linear_parameters(values, noise, chosen.others),
+        model=LinearModel(columns, stated(likelihood, noise)),
+        sample_stats=stats,
+        provenance=None if groups is None else _seen_by(groups),
+    )
+    if LOG_WEIGHT in stats:
+        _warn_of_uneven_weights(stats[LOG_WEIGHT])
+    return posterior
+
+
+class _Chosen(NamedTuple):
+    """The parts of a sampler's output that play each role, before they are checked."""
+
+    coef: Array
+    labels: Labels
+    noise_sd: Any
+    others: dict[str, Array]
+
+
+def _as_column(table: Any, argument: str, given: Any) -> tuple[Any, Any]:
+    """Move an argument with a value for each row into the table, whose rows will be sorted."""
+    if np.shape(given) != (len(table),):
+        return table, given
+    check_rows(draws=table.index, **{argument: index_of(given, -1)})
+    column = f"({argument})"
+    return table.assign(**{column: np.asarray(given)}), column
+
+
+def _refuse_variable_names(coef: str | Sequence[str], *others: object) -> None:
+    if not isinstance(coef, str) or any(isinstance(other, str) for other in others):
         raise InputError(
             "An array has no named variables. Pass noise_sd, intercept and log_weights as values, "
             "and name the coefficients with names=."
         )
-    values = checks.numbers("draws", draws)
-    if log_weights is not None and values.ndim == 2:
+
+
+def _of_array(draws: Draws, noise_sd: Any, is_weighted: bool) -> _Chosen:
+    [(name, values)] = draws.variables.items()
+    if is_weighted and values.ndim == 2:
         values = values[None]
+    labels = draws._labels.get(name, (None,))[-1]
+    return _Chosen(coef=values, labels=labels, noise_sd=noise_sd, others={})
+
+
+def _choose(
+    draws: Draws, groups: Groups, coef: str | Sequence[str], noise_sd: Any, intercept: bool | str
+) -> _Chosen:
+    """Return the variables that the arguments name, and the rest."""
+    constants = {k: v.reshape(()) for k, v in groups.fixed("constant_data").items() if v.size == 1}
+    if noise_sd is None and "noise_sd" in draws.variables | constants:
+        noise_sd = "noise_sd"
+    if isinstance(noise_sd, str) and noise_sd in constants and noise_sd not in draws.variables:
+        noise_sd = constants[noise_sd]
+    listed = [coef] if isinstance(coef, str) else list(coef)
+    used = [name for name in (*listed, noise_sd, intercept) if isinstance(name, str)]
+    if not listed or len(set(used)) < len(used):
+        raise InputError(f"coef, noise_sd and intercept name {used}. Name each variable once.")
+
+    noise_sd = _looked_up(draws, groups, "noise_sd", noise_sd)
+    parts = {name: _looked_up(draws, groups, "coef", str(name)) for name in listed}
+    first = listed[0]
+    is_one_variable = len(parts) == 1 and first in draws.variables
+    labels: Labels
+    if is_one_variable and (isinstance(coef, str) or parts[first].ndim > 2):
+        values = np.atleast_3d(parts[first])
+        labels = draws._labels[first][-1] if groups.has_text_labels(first) else None
+    else:
+        entries, flat = Draws(parts, labels=draws._labels)._entries()
+        values, labels = np.moveaxis(flat, 0, -1), tuple(entries)
+    if isinstance(intercept, str) and values.ndim == 3:
+        level = _per_draw(intercept, _looked_up(draws, groups, "intercept", intercept), values)
+        values = np.concatenate([level[..., None], values], axis=-1)
+        labels = labels and ("intercept", *labels)
+
+    others = {name: own for name, own in draws.variables.items() if name not in used}
+    for name, own in others.items():
+        if not intercept and own.size == values[..., 0].size and MAYBE_INTERCEPT.fullmatch(name):
+            warn(
+                f"The draws have a variable {name!r}, which predictions will leave out. "
+                f"If it is an intercept, pass intercept={name!r}."
+            )
+    return _Chosen(coef=values, labels=labels, noise_sd=noise_sd, others=others)
+
+
+def _looked_up(draws: Draws, groups: Groups, argument: str, given: Any) -> Any:
+    """Return the values of an argument that may name a variable, or be labelled by draw."""
+    if isinstance(given, str):
+        named = draws.variables | groups.columns
+        checks.choice("variable", given, named)
+        return named[given]
+    if not is_arviz(given):
+        return given
+    values = groups.on_draws(given)
+    if values is None:
+        raise InputError(f"{argument} lacks some of the draws. Select the same draws of both.")
+    return values
+
+
+def _checked_coefficients(coef: Array) -> Array:
+    values = checks.numbers("draws", coef)
     if values.ndim != 3:
         raise InputError(
             f"The draws must have shape (chain, draw, coefficient), but have {values.shape}. "
             "For a single chain pass draws[None]."
         )
-    noise = None if noise_sd is None else checks.positives("noise_sd", noise_sd).copy()
-    if noise is not None and noise.ndim:
-        noise = _per_draw("noise_sd", noise, values)
-    order, columns = Columns.arranged(labels, names, values.shape[-1], bool(intercept))
-    values = values.take(order, axis=-1)
-    if log_weights is not None:
-        stats[LOG_WEIGHT] = _per_draw("log_weights", np.array(log_weights, dtype=float), values)
-    if likelihood is None and trace is not None:
-        likelihood = likelihood_of(trace, values, noise)
-    if trace is not None and (terms := trace.sampled(LOG_PRIOR)):
-        stats |= top_level_stats(terms, trace.variables, values, noise)
-    seen = None if trace is None else _seen_by(trace)
-    posterior = Draws(values, noise, columns, stats, None, others, seen, stated(likelihood, noise))
-    if LOG_WEIGHT in stats and (k := mixing.pareto_k(stats[LOG_WEIGHT])) > MOST_PARETO_K:
-        warn(
-            f"A few draws carry too much of the weight (Pareto k is {k:.2f}, above "
-            f"{MOST_PARETO_K}), so no estimate or error is reliable. Use a wider proposal."
-        )
-    return posterior
+    return values
 
 
-def _as_columns(table: Any, **arguments: Any) -> tuple[Any, list[Any]]:
-    """Move arguments with a value for each row into the table, whose rows will be sorted."""
-    for name, given in arguments.items():
-        if np.shape(given) == (len(table),):
-            check_rows(draws=table.index, **{name: index_of(given, -1)})
-            table, arguments[name] = table.assign(**{f"({name})": np.asarray(given)}), f"({name})"
-    return table, list(arguments.values())
+def _checked_noise(noise_sd: Any, coef: Array) -> Array | None:
+    if noise_sd is None:
+        return None
+    values = checks.positives("noise_sd", noise_sd).copy()
+    return _per_draw("noise_sd", values, coef) if values.ndim else values
 
 
-def _select(
-    trace: containers.Trace, coef: str | Sequence[str], noise_sd: Any, intercept: bool | str
-) -> tuple[Array, Any, Labels, dict[str, Array]]:
-    """Return the coefficients, the noise sd, the coefficients' labels and the other variables."""
-    variables = trace.variables
-    known = {k: v.reshape(()) for k, v in trace.fixed("constant_data").items() if v.size == 1}
-    if noise_sd is None and "noise_sd" in variables | known:
-        noise_sd = "noise_sd"
-    if isinstance(noise_sd, str) and noise_sd in known.keys() - variables.keys():
-        noise_sd = known[noise_sd]
-    listed = [coef] if isinstance(coef, str) else list(coef)
-    used = [name for name in (*listed, noise_sd, intercept) if isinstance(name, str)]
-    if not listed or len(set(used)) < len(used):
-        raise InputError(f"coef, noise_sd and intercept name {used}. Name each variable once.")
-    noise_sd = _per_trace(trace, "noise_sd", noise_sd)
-    parts = {name: _per_trace(trace, "coef", str(name)) for name in listed}
-    if (
-        len(parts) == 1
-        and listed[0] in variables
-        and (listed[0] == coef or parts[listed[0]].ndim > 2)
-    ):
-        draws, labels = np.atleast_3d(parts[listed[0]]), trace.labels(listed[0])
-    else:
-        axes = {name: trace.axis_labels(name) if name in variables else () for name in parts}
-        entries, flat = flatten({name: Variable(parts[name], axes[name]) for name in parts})
-        draws, labels = np.moveaxis(flat, 0, -1), tuple(entries)
-    if isinstance(intercept, str) and draws.ndim == 3:
-        level = _per_draw(intercept, _per_trace(trace, "intercept", intercept), draws)
-        draws = np.concatenate([level[..., None], draws], axis=-1)
-        labels = labels and ("intercept", *labels)
-    others = {name: values for name, values in variables.items() if name not in used}
-    scalars = [name for name, values in others.items() if values.size == draws[..., 0].size]
-    for name in filter(MAYBE_INTERCEPT.fullmatch, () if intercept else scalars):
-        warn(
-            f"The draws have a variable {name!r}, which predictions will leave out. "
-            f"If it is an intercept, pass intercept={name!r}."
-        )
-    return draws, noise_sd, labels, others
-
-
-def _per_trace(trace: containers.Trace, argument: str, given: Any) -> Any:
-    """Return the values of an argument that may name a variable, or be labelled by draw."""
-    if isinstance(given, str):
-        checks.choice("variable", given, named := trace.variables | trace.columns)
-        return named[given]
-    if containers.is_container(given) and (given := trace.on_draws(given)) is None:
-        raise InputError(f"{argument} lacks some of the draws. Select the same draws of both.")
-    return given
-
-
-def _per_draw(name: str, values: Array, draws: Array) -> Array:
-    chains, length = shape = draws.shape[:2]
+def _per_draw(name: str, values: Array, coef: Array) -> Array:
+    chains, length = shape = coef.shape[:2]
     if values.shape not in (shape, (*shape, 1), (length,) if chains == 1 else shape):
         raise InputError(
             f"{name} has shape {values.shape}. Give it one value for each draw, {shape}."
@@ -201,72 +241,19 @@ def _per_draw(name: str, values: Array, draws: Array) -> Array:
     return values.reshape(shape)
 
 
-def _seen_by(trace: containers.Trace) -> Provenance:
+def _warn_of_uneven_weights(log_weights: Array) -> None:
+    k = mixing.pareto_k(log_weights)
+    if k > MOST_PARETO_K:
+        warn(
+            f"A few draws carry too much of the weight (Pareto k is {k:.2f}, above "
+            f"{MOST_PARETO_K}), so no estimate or error is reliable. Use a wider proposal."
+        )
+
+
+def _seen_by(groups: Groups) -> Provenance:
     """Return our own record if the trace has one, and otherwise that of its observed targets."""
-    if (prints := trace.fixed("constant_data").get(FINGERPRINTS)) is not None:
-        return from_parts([prints.astype(np.uint64)])
-    observed = (y[np.isfinite(y)].astype(float) for y in trace.fixed("observed_data").values())
+    fingerprints = groups.fixed("constant_data").get(FINGERPRINTS)
+    if fingerprints is not None:
+        return from_parts([fingerprints.astype(np.uint64)])
+    observed = (y[np.isfinite(y)].astype(float) for y in groups.fixed("observed_data").values())
     return provenance_of(*(Rows.of(np.full((y.size, 1), np.pi), y) for y in observed if y.size))
-
-
-def beside(draws: Draws, exact: CoefficientPosterior, known_noise_sd: float | None) -> Draws:
-    """Put draws on the columns of ``exact``: by name if they have those names, else in order."""
-    features, extra = exact.features, len(draws.names) - len(exact.features)
-    if draws._batch or extra not in ((1,) if draws._columns.intercept else (0, 1)):
-        raise InputError(
-            f"The draws have the coefficients {list(draws.names)}, but the data have the columns "
-            f"{list(features)}. Give the draws one for each, and at most an intercept before them."
-        )
-    if exact._columns.intercept and not extra:
-        _refuse_lost_intercept(draws, exact)
-    noise_sd = draws.noise_sd
-    if noise_sd is None and known_noise_sd is not None and draws.likelihood.takes_noise:
-        noise_sd = np.asarray(known_noise_sd)
-    return _on_columns(draws, replace(exact._columns, intercept=extra == 1), noise_sd)
-
-
-def on_coefficients_of(exact: CoefficientPosterior, draws: Draws) -> Draws:
-    """Return the draws in the order of ``exact``, which must be over the same coefficients."""
-    if len(draws.names) != len(exact.names):
-        if exact._columns.intercept and len(draws.names) == len(exact.features):
-            _refuse_lost_intercept(draws, exact)
-        raise InputError(
-            f"The draws have the coefficients {list(draws.names)}, but the exact posterior has "
-            f"{list(exact.names)}. Give both the same columns and intercept."
-            + " If the last is a log noise sd, pass model.target(X, y).to_draws(samples)."
-            * (len(draws.names) == len(exact.names) + 1 and draws.noise_sd is None)
-        )
-    return _on_columns(draws, exact._columns, draws.noise_sd)
-
-
-def coefficients_alone(draws: Draws) -> Draws:
-    """Return the draws without any other variable."""
-    return Draws(draws.coef, None, draws._columns, draws.sample_stats)
-
-
-def _on_columns(draws: Draws, columns: Columns, noise_sd: Array | None) -> Draws:
-    given, order = given_names(draws), None
-    if given is not None and (columns.labelled or set(columns.features) <= set(given)):
-        order = order_of(given, columns.names, "The draws have")
-        if set(given).isdisjoint(columns.features):
-            warn(
-                f"The draws' coefficients {list(given)} are taken to be, in order, those of "
-                f"{list(columns.features)}."
-            )
-    elif given is not None and columns.intercept:
-        order = intercept_first(given)
-    coef, kept = draws.coef[..., order or slice(None)], (draws.provenance, draws.likelihood)
-    return Draws(coef, noise_sd, columns, draws.sample_stats, None, draws._others, *kept)
-
-
-def _refuse_lost_intercept(draws: Draws, exact: CoefficientPosterior) -> None:
-    """Refuse draws with a spare variable that is named, or placed, like the exact intercept."""
-    level, margin = exact.mean[0], 4 * exact.sd[0]
-    for name, values in draws._others.items():
-        placed = abs(values.mean() - level) < margin < abs(level)
-        if values.size == draws.coef[..., 0].size and (MAYBE_INTERCEPT.fullmatch(name) or placed):
-            raise InputError(
-                f"The exact model has an intercept, and the draws' variable {name!r} seems to be "
-                f"one. Pass intercept={name!r} to from_draws (--intercept-variable), or compare "
-                "with a model that has none (--plain)."
-            )

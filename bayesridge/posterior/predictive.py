@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, row_blocks
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import values_for_rows
 from bayesridge._base.labels import check_rows, index_of
 from bayesridge._linalg.smoothing import normal_log_density, under_gaussian
@@ -262,9 +263,8 @@ class Predictive(ABC):
 
 
 def at_rows_of(X: Any, predictive: AnyPredictive) -> AnyPredictive:
-    """Return a new ``predictive``, which now knows the labels of the rows that it predicts."""
-    vars(predictive)["_index"] = index_of(X, -2)
-    return predictive
+    """Return the predictive with the labels of the rows that it predicts."""
+    return replaced(predictive, _index=index_of(X, -2))
 
 
 def response_variance(predictive: Predictive) -> Array:
@@ -278,11 +278,6 @@ def response_variance(predictive: Predictive) -> Array:
         return np.asarray(likelihood.response_variance(mixture) + between)
 
     return predictive._average(about_the_mean)
-
-
-def mean_log_prob(predictive: Predictive, y: Array) -> Array | None:
-    """Return E log p(y | score) at each row, if there is a closed form beyond the mixture's."""
-    return predictive._mean_log_prob(y)
 
 
 def log_prob_and_shares(

@@ -1,6 +1,6 @@
 """The two interfaces that hold the package together."""
 
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
 
@@ -45,3 +45,20 @@ class Learner(Protocol):
         Posterior
             The fit, which the evaluators take.
         """
+
+
+class PosteriorHolder:
+    """A result that is taken for its ``posterior`` wherever one is wanted, as a table's fit is."""
+
+    posterior: Any
+
+    def __getattr__(self, name: str) -> Any:
+        # Copying and unpickling ask for attributes before there is a posterior.
+        if name.startswith("_") or name == "posterior":
+            raise AttributeError(name)
+        return getattr(self.posterior, name)
+
+
+def unwrapped(value: Any) -> Any:
+    """Return the posterior of a table's fit, and any other value as it is."""
+    return value.posterior if isinstance(value, PosteriorHolder) else value

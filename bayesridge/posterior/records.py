@@ -10,8 +10,9 @@ from bayesridge._linalg.root import Root
 from bayesridge._linalg.summary import Summary
 from bayesridge.posterior.classifier import LinearClassifier, LogLinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, PointEstimate
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods.kinds import LIKELIHOODS
+from bayesridge.posterior.linear_draws import LinearDraws, linear_parameters
+from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.prior import Prior
 
 Record: TypeAlias = dict[str, Any]
@@ -25,7 +26,7 @@ def from_posterior(posterior: Any) -> Record:
         "likelihood": next(k for k, v in LIKELIHOODS.items() if type(posterior.likelihood) is v),
         "likelihood_settings": vars(posterior.likelihood),
     }
-    if isinstance(posterior, Draws):
+    if isinstance(posterior, LinearDraws):
         return shared | {
             "kind": "draws",
             "coef": posterior.coef,
@@ -53,12 +54,23 @@ def to_posterior(record: Record) -> CoefficientPosterior:
     noise_sd, settings = record["noise_sd"], record.get("likelihood_settings", {})
     likelihood = LIKELIHOODS[record.get("likelihood", "gaussian")](**settings)
     if record["kind"] == "draws":
-        stats, others = dict(record["sample_stats"]), dict(record["others"])
-        rows = record["rows"] and to_rows(record["rows"])
-        model = likelihood, record.get("tempering", 1.0)
-        return Draws(record["coef"], noise_sd, columns, stats, rows, others, seen, *model)
+        return LinearDraws(
+            linear_parameters(record["coef"], noise_sd, dict(record["others"])),
+            model=LinearModel(columns, likelihood),
+            sample_stats=dict(record["sample_stats"]),
+            rows=record["rows"] and to_rows(record["rows"]),
+            provenance=seen,
+            tempering=record.get("tempering", 1.0),
+        )
     if record["kind"] == "point":
-        return PointEstimate(record["mean"], columns, noise_sd, record["penalty"], seen, likelihood)
+        return PointEstimate(
+            record["mean"],
+            columns,
+            noise_sd=noise_sd,
+            penalty=record["penalty"],
+            provenance=seen,
+            likelihood=likelihood,
+        )
     return GaussianPosterior(
         record["mean"],
         Root(**record["root"]),

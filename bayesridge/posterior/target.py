@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
-from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.linear_draws import LinearDraws
 
 
 class Target:
@@ -50,12 +50,14 @@ class Target:
 class ModelTarget(Target):
     """The density of a linear model's coefficients, then of its log noise sd if that is unknown."""
 
-    def __init__(self, density: Any, template: Draws) -> None:
+    def __init__(self, density: Any, template: LinearDraws) -> None:
         self._template = template
-        noise = ["log_noise_sd"] * template._samples_noise
-        super().__init__(density.log_prob, density.grad, [*template.names, *noise])
+        names = list(template.names)
+        if "noise_sd" in template.variables:
+            names.append("log_noise_sd")
+        super().__init__(density.log_prob, density.grad, names)
 
-    def to_draws(self, samples: ArrayLike) -> Draws:
+    def to_draws(self, samples: ArrayLike) -> LinearDraws:
         """Return a sampler's output as a posterior that `agreement` and the evaluators take.
 
         Parameters
@@ -66,7 +68,7 @@ class ModelTarget(Target):
 
         Returns
         -------
-        Draws
+        LinearDraws
             The coefficients and the noise sd.
         """
         values, like = checks.numbers("samples", samples), self._template
@@ -75,10 +77,10 @@ class ModelTarget(Target):
                 f"samples has shape {values.shape}, but must be (chain, draw, "
                 f"{len(self.names or ())}). For a single chain pass samples[None]."
             )
-        coef = values[..., : len(like.names)].copy()
-        noise_sd = np.exp(values[..., -1]) if like._samples_noise else like.noise_sd
-        known = like._rows, None, like.provenance, like.likelihood, like._tempering
-        return Draws(coef, noise_sd, like._columns, None, *known)
+        variables = {"w": values[..., : len(like.names)].copy()} | like._constants
+        if "noise_sd" in like.variables:
+            variables["noise_sd"] = np.exp(values[..., -1])
+        return like._replace(variables=variables, sample_stats={}, specification=None)
 
 
 def check_gradient(target: Target, draws: Array) -> None:

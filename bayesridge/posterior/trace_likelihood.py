@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesridge._arviz.containers import Trace
+from bayesridge._arviz.groups import Groups
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import LOG_2PI
 from bayesridge.posterior.likelihoods.base import Likelihood
@@ -14,9 +14,9 @@ from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN, UNKNOWN
 _NOISE = re.compile(r"sig|sd|std|noise|scale|eps|err|tau|prec|var|^s2?$", re.IGNORECASE)
 
 
-def likelihood_of(trace: Trace, coef: Array, noise_sd: Array | None) -> Likelihood:
+def likelihood_of(trace: Groups, coef: Array, noise_sd: Array | None) -> Likelihood:
     """Return the Gaussian likelihood, unless the trace contradicts it."""
-    scalars = {k: v for k, v in trace.variables.items() if v.ndim == 2 and v.min() > 0}
+    scalars = {k: v for k, v in trace.sampled("posterior").items() if v.ndim == 2 and v.min() > 0}
     observed = list(trace.fixed("observed_data").values())
     counts = len(observed) == 1 and not np.any(observed[0] % 1)
     if counts and noise_sd is None and not any(map(_NOISE.search, scalars)):

@@ -7,7 +7,7 @@ from bayesridge._base.arrays import PerReplicate, per_replicate
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
 from bayesridge.learners.known_noise import KnownNoiseModel, KnownNoisePosterior
-from bayesridge.posterior.coefficients import given_names, normal_of
+from bayesridge.posterior.coefficients import normal_of
 from bayesridge.posterior.prior import Prior, derived_prior
 from bayesridge.theory.sampling_law import SamplingLaw
 from bayesridge.truth.regression import Truth, check_additive, inputs_for
@@ -35,7 +35,7 @@ def fixed_design_prior(model: KnownNoiseModel, truth: Truth, X: ArrayLike) -> Pr
     """
     centre, root = _average_posterior(model, truth, X)
     # It rests on these inputs, so a certificate about new inputs must not use them.
-    return derived_prior(root, centre.mean, given_names(centre), centre)
+    return derived_prior(root, centre.mean, centre._columns.given_names, centre)
 
 
 def mutual_information(model: KnownNoiseModel, truth: Truth, X: ArrayLike) -> PerReplicate:

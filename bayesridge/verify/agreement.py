@@ -18,15 +18,15 @@ from bayesridge._base.text import Worded, printable_lines
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.mcmc.graphs import is_model
-from bayesridge.posterior.draws import Draws, equally_weighted
+from bayesridge.posterior.draws import AnyDraws, equally_weighted
 from bayesridge.posterior.foreign import from_draws
+from bayesridge.posterior.protocols import unwrapped
+from bayesridge.posterior.reader import is_draws, read_draws
 from bayesridge.posterior.target import Target
-from bayesridge.posterior.variables import is_draws
 from bayesridge.verify import wording
 from bayesridge.verify.decision import Verdict, decide
 from bayesridge.verify.density.reference import Density
 from bayesridge.verify.density.sources import of_model, of_target
-from bayesridge.verify.diagnosis import check_draws
 from bayesridge.verify.exact import of_exact
 from bayesridge.verify.gaps import Gap
 from bayesridge.verify.reference import GRID, Reference, Sizes
@@ -165,7 +165,7 @@ def agreement(
     generator = checks.generator(rng)
     if var_names is not None:
         var_names = [var_names] if isinstance(var_names, str) else list(map(str, var_names))
-    with _reference(draws, exact, var_names, level, tolerance, generator) as reference:
+    with _reference(draws, unwrapped(exact), var_names, level, tolerance, generator) as reference:
         decision = decide(reference, level, tolerance)
     direction = reference.direction(decision.decisive)
     return Agreement(
@@ -200,21 +200,31 @@ def _reference(
 ) -> Iterator[Reference]:
     """Yield the draws beside their reference. A model's density is lent only for the block."""
     if isinstance(exact, ExactPosterior):
-        if is_draws(draws) and not isinstance(draws, Draws):
-            draws = from_draws(draws)
-        check_draws(draws)
-        yield of_exact(equally_weighted(draws), exact, tolerance, var_names)
+        _check_single(exact._batch)
+        yield of_exact(_one_run(from_draws(draws)), exact, tolerance, var_names)
     elif is_model(exact):
-        with of_model(draws, exact, var_names) as problem:
+        with of_model(_one_run(read_draws(draws)), exact, var_names) as problem:
             yield Density(problem, level, tolerance, rng).for_the_question(level)
     elif isinstance(exact, Target):
-        problem = of_target(draws, exact, var_names)
+        problem = of_target(_one_run(read_draws(draws)), exact, var_names)
         yield Density(problem, level, tolerance, rng).for_the_question(level)
     elif is_draws(exact):
-        yield TwoTraces(shared_by(draws, exact, var_names))
+        ours, theirs = _one_run(read_draws(draws)), _one_run(read_draws(exact))
+        yield TwoTraces(shared_by(ours, theirs, var_names))
     else:
         raise InputError(
             "The second argument must be an exact posterior, a PyMC model, a Target or other "
             f"draws, but is {type(exact).__name__}. An exact posterior is the fit of "
             "KnownNoiseModel, UnknownNoiseModel, EmpiricalBayes, HierarchicalModel or SparseModel."
         )
+
+
+def _one_run(draws: AnyDraws) -> AnyDraws:
+    """Return the draws of one data set, resampled if they have weights."""
+    _check_single(draws._replicates)
+    return equally_weighted(draws)
+
+
+def _check_single(replicates: tuple[int, ...]) -> None:
+    if replicates:
+        raise InputError("agreement tests one data set at a time. Fit a single replicate.")

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cloudpickle
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from bayesridge._base import checks
@@ -17,13 +18,14 @@ from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.progress import Progress, silent
 from bayesridge._base.text import Worded, printable_lines
 from bayesridge.errors import InputError
-from bayesridge.mcmc.graphs import is_model
-from bayesridge.mcmc.inference import Inference, as_function
-from bayesridge.mcmc.nuts import NUTS, run_together, runs_together
+from bayesridge.mcmc.inference import Inference
+from bayesridge.mcmc.nuts import NUTS
 from bayesridge.mcmc.sampler import Method, Sampler
 from bayesridge.mcmc.simulation import Refillable, simulate
-from bayesridge.posterior import variables
-from bayesridge.posterior.variables import Variable
+from bayesridge.mcmc.translation import Inferable, Run, as_pymc_model
+from bayesridge.posterior.draws import Draws, equally_weighted
+from bayesridge.posterior.reader import read_draws
+from bayesridge.posterior.variables import matched
 from bayesridge.verify import ranks
 from bayesridge.verify.decision import Verdict
 from bayesridge.verify.gaps import Gap
@@ -94,11 +96,13 @@ class Calibration(Worded):
 
 
 def calibrate(
-    model: Any,
+    model: Inferable,
     simulations: int = 200,
     method: Method | Inference | None = None,
     rng: Seed = 0,
     *,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     level: float = 0.01,
     jobs: int = 1,
     scheduler: str | None = None,
@@ -113,7 +117,7 @@ def calibrate(
 
     Parameters
     ----------
-    model : pm.Model
+    model : pm.Model, one of our models, or ``build(X, y)``
         A model with proper priors and observed variables. Its own observations give only their
         shape, and it is not changed.
     simulations : int
@@ -123,6 +127,8 @@ def calibrate(
         simulated data, in ``pm.Data``, and returns the draws of every parameter.
     rng : int or Generator, optional
         The source of randomness. The result does not depend on ``jobs`` or ``scheduler``.
+    X, y : (n, d) and (n,) arrays, optional
+        The rows, unless the model is a ``pm.Model``, which holds its own.
     level : float
         A right method is called wrong with at most about this probability.
     jobs : int
@@ -139,11 +145,7 @@ def calibrate(
     """
     import pandas as pd
 
-    if not is_model(model):
-        raise InputError(
-            f"calibrate takes a pm.Model, but got {type(model).__name__}. For a conjugate model, "
-            "pass to_pymc(model, X, y)."
-        )
+    model = as_pymc_model(model, X, y)
     simulations = checks.count("simulations", simulations, least=2)
     level, generator = checks.probability("level", level), checks.generator(rng)
     check_engine(jobs, scheduler)
@@ -155,7 +157,7 @@ def calibrate(
         _copy(packed).check_containers(*simulated[:2])
     seeds = generator.integers(2**31, size=simulations).tolist()
     numbered = list(enumerate(zip(simulated, seeds, strict=True)))
-    step = _TOGETHER if runs_together(method, model) else 1
+    step = _TOGETHER if isinstance(method, NUTS) else 1
     calls = [(packed, method, dict(numbered[j : j + step])) for j in range(0, simulations, step)]
     outcomes: dict[int, _Outcome] = {}
     with closing(run_chunks(_run, calls, jobs, scheduler)) as finished:
@@ -185,43 +187,47 @@ def _run(
     packed: bytes, method: Inference, simulations: Mapping[int, tuple[Mapping[str, Array], int]]
 ) -> dict[int, _Outcome]:
     with _TURN:
-        copy, traces = _copy(packed), {}
-        if runs_together(method, copy.model):
-            runs = [(copy.fill(simulated), seed) for simulated, seed in simulations.values()]
-            # If one of them fails, each is run by itself, so that only that one is counted.
-            with suppress(Exception):
-                traces = dict(zip(simulations, run_together(method, copy.model, runs), strict=True))
-        return {j: _outcome(copy, method, *one, traces.get(j)) for j, one in simulations.items()}
-
-
-def _outcome(
-    copy: Refillable, method: Inference, simulated: Mapping[str, Array], seed: int, trace: Any
-) -> _Outcome:
-    if trace is None:
-        observations = copy.fill(simulated)
+        copy = _copy(packed)
+        runs = [Run(copy.fill(simulated), seed) for simulated, seed in simulations.values()]
         try:
-            trace = as_function(method)(copy.model, observations, seed)
+            found = method._run_all(copy.model, runs)
         except Exception as error:
-            text = str(error).strip().partition("\n")[0]
-            return _Outcome({}, error=f"{type(error).__name__}: {text}")
-    given, stats = variables.read(trace)
-    drawn = variables.matched(given, copy.layout)
-    if not all(np.isfinite(values).all() for values, _ in drawn.values()):
+            if len(runs) == 1:
+                text = str(error).strip().partition("\n")[0]
+                return dict.fromkeys(
+                    simulations, _Outcome({}, error=f"{type(error).__name__}: {text}")
+                )
+        else:
+            return {
+                number: _outcome(copy, read_draws(draws), simulated, seed)
+                for (number, (simulated, seed)), draws in zip(
+                    simulations.items(), found, strict=True
+                )
+            }
+    # Each is run by itself, so that only the one that fails is counted.
+    outcomes: dict[int, _Outcome] = {}
+    for number, simulation in simulations.items():
+        outcomes |= _run(packed, method, {number: simulation})
+    return outcomes
+
+
+def _outcome(copy: Refillable, draws: Draws, simulated: Mapping[str, Array], seed: int) -> _Outcome:
+    parameters = matched(equally_weighted(draws), copy.layout)
+    if not all(np.isfinite(values).all() for values in parameters.variables.values()):
         return _Outcome({}, error="draws that are not finite")
     # The truth goes first, as if it were one more draw.
     joined = {
         name: np.concatenate([simulated[name][None], values])[None]
-        for name, values in thinned(drawn).items()
+        for name, values in thinned(parameters).items()
     }
     likelihood = copy.log_likelihood(simulated, joined)
-    names, values = variables.flatten(
-        {k: Variable(v, copy.layout[k][1]) for k, v in joined.items()}
-    )
+    labels = {name: axes.labels for name, axes in copy.layout.items()}
+    names, values = Draws(joined, labels=labels)._entries()
     values = np.vstack([values[:, 0], np.fmax(likelihood, -np.inf)])
     # The method has used the seed itself, and must know nothing of how ties are broken.
     shares = rank_shares(values, np.random.default_rng([seed, 1]))
     found = dict(zip([*names, _LIKELIHOOD], shares, strict=True))
-    diverged = bool(np.any(stats.get("diverging", False)))
+    diverged = bool(np.any(draws.sample_stats.get("diverging", False)))
     return _Outcome(found, kept=values.shape[1] - 1, diverged=diverged)
 
 

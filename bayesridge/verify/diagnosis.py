@@ -1,6 +1,5 @@
 """Whether a method's own diagnostics look healthy, in plain words."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -8,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from bayesridge._arviz import mixing
-from bayesridge._arviz.containers import is_container
-from bayesridge._arviz.sources import as_trace
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.text import Worded, listed, printable_lines
 from bayesridge.errors import InputError
 from bayesridge.mcmc.smc import LOG_EVIDENCE
-from bayesridge.posterior.draws import Draws, equally_weighted, moving_parameters
-from bayesridge.posterior.variables import flatten, read
+from bayesridge.posterior.draws import Draws, equally_weighted
+from bayesridge.posterior.linear_draws import LinearDraws
+from bayesridge.posterior.reader import read_draws
 from bayesridge.posterior.weights import LOG_RATIO, LOG_WEIGHT, MOST_PARETO_K
 
 _MOST_RHAT, _LEAST_ESS = 1.01, 400
@@ -127,14 +125,6 @@ def is_chain(diagnosis: Diagnosis) -> bool:
     return diagnosis.pareto_k is None and diagnosis._evidence is None
 
 
-def check_draws(posterior: Any) -> None:
-    if not isinstance(posterior, Draws):
-        raise InputError(
-            f"Expected a posterior made of draws, but got {type(posterior).__name__}. "
-            "Pass the result of NUTS(...).fit, from_draws or an exact posterior's to_draws."
-        )
-
-
 def diagnose(posterior: Any) -> Diagnosis:
     """Check the diagnostics that fit the method which made these draws.
 
@@ -144,7 +134,7 @@ def diagnose(posterior: Any) -> Diagnosis:
 
     Parameters
     ----------
-    posterior : Draws, ArviZ data or a dict of arrays (chain, draw, ...)
+    posterior : Draws, or anything that `from_draws` takes
         The draws, from a method such as `NUTS`, from `from_draws`, or of any model.
 
     Returns
@@ -152,36 +142,38 @@ def diagnose(posterior: Any) -> Diagnosis:
     Diagnosis
         R-hat, effective sample sizes, Monte Carlo errors of the means, divergences and Pareto k.
     """
-    names, series, stats, doubt = _parameters(posterior)
+    draws = read_draws(posterior)
+    stats = draws.sample_stats
+    names, series, doubt = _parameters(equally_weighted(draws))
     # A chain that hardly ever moves has no autocorrelation to show it.
     moves = 1 + np.diff(series).any(axis=-3).sum(axis=(-2, -1))[..., None]
     most = np.where(moves < min(_LEAST_ESS, np.prod(series.shape[-2:]) / 2), moves, np.inf)
     diverging, ratios = stats.get("diverging"), stats.get(LOG_WEIGHT, stats.get(LOG_RATIO))
     return Diagnosis(
-        names,
-        mixing.rhat(series) if ratios is None else np.full(series.shape[:-2], np.nan),
-        np.minimum(mixing.ess(series, "bulk"), most),
-        np.minimum(mixing.ess(series, "tail"), most),
-        mixing.mean_error(series),
-        None if diverging is None else per_replicate(diverging.sum(axis=(-2, -1))),
-        axes_hint(series) + doubt,
-        None if ratios is None else per_replicate(mixing.pareto_k(ratios)),
-        stats[LOG_EVIDENCE][..., 0] if LOG_EVIDENCE in stats else None,
+        names=names,
+        rhat=mixing.rhat(series) if ratios is None else np.full(series.shape[:-2], np.nan),
+        ess_bulk=np.minimum(mixing.ess(series, "bulk"), most),
+        ess_tail=np.minimum(mixing.ess(series, "tail"), most),
+        mcse=mixing.mean_error(series),
+        divergences=None if diverging is None else per_replicate(diverging.sum(axis=(-2, -1))),
+        pareto_k=None if ratios is None else per_replicate(mixing.pareto_k(ratios)),
+        _doubt=axes_hint(series) + doubt,
+        _evidence=stats[LOG_EVIDENCE][..., 0] if LOG_EVIDENCE in stats else None,
     )
 
 
-def _parameters(posterior: Any) -> tuple[tuple[str, ...], Array, Mapping[str, Array], str]:
-    """Return the names and the draws of what must mix, the statistics, and what is left out."""
-    if is_container(posterior) or isinstance(posterior, Mapping):
-        trace: Any = as_trace(posterior)
-        (names, series), stats = flatten(read(posterior).variables), trace.stats
-        # A model's variables may hold constants, but a coefficient that never moves is stuck.
-        with np.errstate(invalid="ignore"):
-            still = (np.ptp(series, axis=(1, 2)) == 0) & ~np.char.startswith(names, "w[")
-    else:
-        check_draws(posterior)
-        every, series = moving_parameters(equally_weighted(posterior))
-        names, stats, still = list(every), posterior.sample_stats, np.zeros(len(every), bool)
+def _parameters(draws: Draws) -> tuple[tuple[str, ...], Array, str]:
+    """Return the names and the draws of what must mix, and sentences on what is left out."""
+    names, series = draws._entries()
+    with np.errstate(invalid="ignore"):
+        still = (np.ptp(series, axis=(-2, -1)) == 0).reshape(-1, len(names)).all(axis=0)
+    # A model's variables may hold constants, but a coefficient that never moves is stuck.
+    is_coefficient = np.char.startswith(names, "w[")
+    still &= ~is_coefficient
+    if isinstance(draws, LinearDraws):
+        still &= np.array(names) != "noise_sd"
+        first = int(is_coefficient.argmax())
+        names[first : first + len(draws.names)] = draws.names
     finite = np.isfinite(series).all(axis=(-2, -1))
     broken = np.asarray(~finite.reshape(-1, len(names)).all(axis=0))
     if broken.all():
@@ -198,7 +190,7 @@ def _parameters(posterior: Any) -> tuple[tuple[str, ...], Array, Mapping[str, Ar
         left_out = listed(list(compress(names, broken)))
         doubt += f" Left out, since some draws are not finite: {left_out}."
     kept = np.asarray(~(still | broken))
-    return tuple(compress(names, kept)), series[..., kept, :, :], stats, doubt
+    return tuple(compress(names, kept)), series[..., kept, :, :], doubt
 
 
 def axes_hint(series: Array) -> str:

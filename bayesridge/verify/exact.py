@@ -9,14 +9,13 @@ from scipy.linalg import solve_triangular
 from scipy.special import gammaincinv, ndtri, poch, stdtr
 
 from bayesridge._base.arrays import Array
-from bayesridge.errors import InputError
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.exact import ExactPosterior, known_noise_sd
 from bayesridge.learners.unknown_noise import UnknownNoisePosterior
-from bayesridge.learners.whitening import Whitening, normal_scores
-from bayesridge.posterior.draws import Draws, variables_of
-from bayesridge.posterior.foreign import on_coefficients_of
-from bayesridge.posterior.variables import Drawn, Variable
+from bayesridge.learners.whitening import Whitening
+from bayesridge.posterior.alignment import on_coefficients_of
+from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.health import health_of
 from bayesridge.verify.judge import Family, Fault, Finding, clearest, examine, strongest
@@ -37,10 +36,9 @@ class Exact(Reference):
     title = "the exact posterior"
     rough = ""
 
-    def __init__(self, draws: Draws, exact: ConjugatePosterior, tolerance: float) -> None:
-        draws = _beside(draws, exact)
+    def __init__(self, draws: LinearDraws, exact: ConjugatePosterior, tolerance: float) -> None:
         self._draws, self._exact = draws, exact
-        z = np.moveaxis(normal_scores(draws, exact), -1, 0)
+        z = np.moveaxis(exact._normal_scores(draws), -1, 0)
         self._root, self.names = Whitening.of(exact).root, [*exact.names, "noise_sd"][: len(z)]
         self._noise_fault = _wrong_noise(draws, exact, tolerance)
         self.chains, self._z = Chains(z), z.reshape(len(z), -1)
@@ -132,12 +130,12 @@ class ExactDraws(TwoTraces):
 
 
 def of_exact(
-    draws: Draws, exact: ExactPosterior, tolerance: float, var_names: Sequence[str] | None
+    draws: LinearDraws, exact: ExactPosterior, tolerance: float, var_names: Sequence[str] | None
 ) -> Reference:
     """Return draws beside an exact posterior."""
+    draws = on_coefficients_of(exact, draws)
     if isinstance(exact, ConjugatePosterior) and var_names is None:
         return Exact(draws, exact, tolerance)
-    draws = _beside(draws, exact)
     size = np.clip(4 * draws.coef[..., 0].size, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS)
     # Not a seed that a user would also give to `to_draws`.
     theirs = exact.to_draws(int(size) // 4, rng=0x5EED_E8AC7)
@@ -145,20 +143,20 @@ def of_exact(
         return ExactDraws(_narrowed(draws, theirs, var_names))
     shared = shared_by(draws, theirs, var_names=None)
     notes = list(shared.notes)
-    if lacking := [repr(name) for name in variables_of(theirs) if name not in variables_of(draws)]:
+    lacking = [repr(name) for name in theirs.variables if name not in draws.variables]
+    if lacking:
         notes.insert(0, f"The draws have no variable {' or '.join(lacking)} to test.")
     certain = _wrong_noise(draws, exact, tolerance) or shared.certain
     return ExactDraws(shared._replace(notes=notes, certain=certain))
 
 
-def _narrowed(draws: Draws, theirs: Draws, var_names: Sequence[str]) -> Shared:
+def _narrowed(draws: LinearDraws, theirs: LinearDraws, var_names: Sequence[str]) -> Shared:
     """Return some of the variables, among which each coefficient has its own name."""
 
-    def by_name(posterior: Draws) -> Drawn:
-        others = dict(variables_of(posterior))
-        coef = dict(zip(theirs.names, np.moveaxis(others.pop("w"), -1, 0), strict=True))
-        named = {k: Variable(v, (None,) * (v.ndim - 2)) for k, v in (coef | others).items()}
-        return Drawn(named, posterior.sample_stats)
+    def by_name(own: LinearDraws) -> Draws:
+        coefficients = dict(zip(theirs.names, np.moveaxis(own.coef, -1, 0), strict=True))
+        others = {name: values for name, values in own.variables.items() if name != "w"}
+        return Draws(coefficients | others, sample_stats=own.sample_stats)
 
     wanted = [name for name in var_names if name != "w"]
     if "w" in var_names:
@@ -166,7 +164,7 @@ def _narrowed(draws: Draws, theirs: Draws, var_names: Sequence[str]) -> Shared:
     return shared_by(by_name(draws), by_name(theirs), wanted)
 
 
-def _plain_errors(draws: Draws, exact: UnknownNoisePosterior) -> tuple[Array, Array]:
+def _plain_errors(draws: LinearDraws, exact: UnknownNoisePosterior) -> tuple[Array, Array]:
     """Return the errors in the means and the sds of the coefficients, and of the noise sd."""
     values = np.c_[draws.coef.reshape(-1, len(exact.names)), np.ravel(draws.noise_sd)]  # type: ignore[arg-type]
     shape, scale = exact.noise_shape, exact.noise_scale
@@ -181,13 +179,7 @@ def _plain_errors(draws: Draws, exact: UnknownNoisePosterior) -> tuple[Array, Ar
     return (values.mean(axis=0) - np.r_[exact.mean, mean]) / sd, values.std(axis=0) / sd
 
 
-def _beside(draws: Draws, exact: ExactPosterior) -> Draws:
-    if draws.mean.ndim > 1 or exact.mean.ndim > 1:
-        raise InputError("agreement tests one data set at a time. Fit a single replicate.")
-    return on_coefficients_of(exact, draws)
-
-
-def _wrong_noise(draws: Draws, exact: ExactPosterior, tolerance: float) -> Finding | None:
+def _wrong_noise(draws: LinearDraws, exact: ExactPosterior, tolerance: float) -> Finding | None:
     """Return the fault of draws whose noise sd is not the one that the model holds fixed."""
     if known_noise_sd(exact) is None or (found := draws.noise_sd) is None:
         return None

@@ -1,14 +1,15 @@
 """The quantities that two traces share, and can be compared by."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import listed
 from bayesridge.errors import InputError
-from bayesridge.posterior import variables
+from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.variables import matched
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.judge import Fault, Finding
 from bayesridge.verify.quantities import Quantities, chosen, is_constant
@@ -23,20 +24,19 @@ class Shared(NamedTuple):
     certain: Finding | None = None
 
 
-def shared_by(draws: Any, other: Any, var_names: Sequence[str] | None) -> Shared:
+def shared_by(draws: Draws, other: Draws, var_names: Sequence[str] | None) -> Shared:
     """Return the quantities that both traces hold, are asked about, are finite and move."""
-    (ours, our_stats), (theirs, their_stats) = variables.read(draws), variables.read(other)
-    shared = [name for name in theirs if name in ours]
+    ours, theirs = list(draws.variables), list(other.variables)
+    shared = {name: axes for name, axes in other._layout.items() if name in ours}
     if not shared:
         raise InputError(
-            f"The two traces share no variable: one has {list(ours)} and the other "
-            f"{list(theirs)}. Rename the variables of one."
+            f"The two traces share no variable: one has {ours} and the other {theirs}. Rename the "
+            "variables of one."
         )
-    like = {k: ours[k].like(k, theirs[k].values.shape[2:], theirs[k].labels) for k in shared}
-    names, first = variables.flatten(like)
-    second = variables.flatten({name: theirs[name] for name in shared})[1]
+    names, first = matched(draws, shared)._entries()
+    _, second = matched(other, shared)._entries()
     asked = np.ones(len(names), bool) if var_names is None else chosen(names, var_names)
-    finite = variables.finite_entries(first) & variables.finite_entries(second)
+    finite = np.isfinite(first).all(axis=(1, 2)) & np.isfinite(second).all(axis=(1, 2))
     if not (asked & finite).any():
         raise InputError(
             "Every shared variable holds a NaN or an infinity. Drop the draws that failed."
@@ -63,8 +63,8 @@ def shared_by(draws: Any, other: Any, var_names: Sequence[str] | None) -> Shared
     if not kept.all():
         names, first, second = np.array(names)[kept].tolist(), first[kept], second[kept]
     return Shared(
-        Quantities(names, _flat(first), Chains(first), our_stats),
-        Quantities(names, _flat(second), Chains(second), their_stats),
+        Quantities(names, _flat(first), Chains(first), draws.sample_stats),
+        Quantities(names, _flat(second), Chains(second), other.sample_stats),
         notes=notes,
         certain=certain,
     )

@@ -1,30 +1,25 @@
 """Thinning a run to about independent draws, and ranking a true value among them."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from scipy.special import ndtri
 
 from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array
-from bayesridge.posterior import variables
-from bayesridge.posterior.variables import Variable
+from bayesridge.posterior.draws import Draws
 from bayesridge.verify.quantities import normal_scores
 
 _FEWEST_DRAWS, _MOST_DRAWS = 4, 100
 _QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 
 
-def thinned(drawn: Mapping[str, Variable]) -> dict[str, Array]:
+def thinned(draws: Draws) -> dict[str, Array]:
     """Return evenly spaced draws (kept, ...), no more than the slowest parameter is worth."""
-    flat = variables.flatten(drawn)[1]
+    _, flat = draws._entries()
     size, moving = flat[0].size, flat[np.ptp(flat, axis=(1, 2)) > 0]
     worth = min(_least_ess(moving), _MOST_DRAWS) if moving.size else 0
     count = min(int(max(worth, _FEWEST_DRAWS)), size)
     kept = np.linspace(0, size, count, endpoint=False).astype(int)
-    return {
-        name: values.reshape(size, *values.shape[2:])[kept] for name, (values, _) in drawn.items()
-    }
+    return {name: values[kept] for name, values in draws._theta.items()}
 
 
 def _least_ess(draws: Array) -> float:

@@ -1,7 +1,9 @@
 """Does each method give the exact posterior, and how good is that posterior?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,11 +25,14 @@ from bayesridge.learners.exact import known_noise_sd
 from bayesridge.learners.glm import GLM, approximated
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
-from bayesridge.mcmc.inference import Inference, draws_of, name_of
+from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.nuts import NUTS
+from bayesridge.posterior.alignment import beside, on_coefficients_of
 from bayesridge.posterior.coefficients import CoefficientPosterior, at_mean
 from bayesridge.posterior.draws import Draws, stack_draws
-from bayesridge.posterior.foreign import beside, coefficients_alone, on_coefficients_of
+from bayesridge.posterior.foreign import from_draws
+from bayesridge.posterior.linear_draws import LinearDraws
+from bayesridge.posterior.reader import is_draws
 from bayesridge.truth.regression import Truth, check_columns
 from bayesridge.verify.agreement import Agreement, agreement, check_settings
 from bayesridge.verify.diagnosis import Diagnosis, diagnose
@@ -40,8 +45,9 @@ _PRIOR_REPLICATES = 1000
 _BOUND_LOSS = ClippedSquared(9.0)
 _SAMPLING = "Compiling and sampling"
 
-Source: TypeAlias = Inference | Draws
-Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source] | None
+Source: TypeAlias = Inference | LinearDraws
+#: A method, draws in any form, or a list or a dict of those.
+Sources: TypeAlias = Any
 
 
 def compare(
@@ -109,7 +115,7 @@ def compare(
     progress(_SAMPLING, 0, 2)
     fits = lineup.fit(X, y, weights)
     progress(_SAMPLING, 1, 2)
-    if any(isinstance(source, Draws) for source in lineup.sources.values()):
+    if any(isinstance(source, LinearDraws) for source in lineup.sources.values()):
         scored, test, scored_on = fits, order, "training"
     else:
         test = held_out_rows(rows, order)
@@ -205,17 +211,17 @@ def _named(X: Array, names: Labels) -> ArrayLike:
 
 def _sources(model: Any, mcmc: Sources, rng: np.random.Generator) -> dict[str, Source]:
     """Return what is compared by its name, with a seed for each method that has none."""
-    several = isinstance(mcmc, Sequence | Mapping) and not isinstance(mcmc, str)
-    given: Any = mcmc if several else {"mcmc": NUTS(model) if mcmc is None else mcmc}
-    sources = list(given.values() if isinstance(given, Mapping) else given)
-    for source in sources or [given]:
-        if not isinstance(source, Inference | Draws):
-            raise InputError(
-                "mcmc must be NUTS(...) or another method, from_draws(...), or a list or dict of "
-                f"them, not {type(source).__name__}."
-            )
-    if not isinstance(given, Mapping):
-        given = [name_of(one) if isinstance(one, Inference) else "draws" for one in sources]
+    if mcmc is None:
+        mcmc = NUTS(model)
+    if not _is_several(mcmc):
+        mcmc = {"mcmc": mcmc}
+    if isinstance(mcmc, Mapping):
+        sources, given = [_source(one) for one in mcmc.values()], list(mcmc)
+    else:
+        sources = [_source(one) for one in mcmc]
+        given = [one._name if isinstance(one, Inference) else "draws" for one in sources]
+    if not sources:
+        raise InputError("mcmc must be a method or draws, or hold at least one of them.")
     if len({*map(str, given), "exact", "plug_in"}) < len(sources) + 2:
         raise InputError(
             f"The methods would be called {list(given)}. Pass a dict that gives each a name of "
@@ -224,6 +230,36 @@ def _sources(model: Any, mcmc: Sources, rng: np.random.Generator) -> dict[str, S
     seed = int(rng.integers(2**63))
     seeded = [one if getattr(one, "rng", 0) is not None else _seeded(one, seed) for one in sources]
     return dict(zip(map(str, given), seeded, strict=True))
+
+
+def _is_several(mcmc: Sources) -> bool:
+    """Return whether a list or a dict holds methods and runs, and not the parts of one run."""
+    if isinstance(mcmc, Mapping):
+        parts = [*mcmc.values()]
+        return "posterior" not in mcmc and not (parts and all(map(_is_variable, parts)))
+    if not isinstance(mcmc, list | tuple):
+        return False
+    return not (mcmc and all(_is_variable(one) or _is_csv(one) for one in mcmc))
+
+
+def _is_variable(value: object) -> bool:
+    is_array = hasattr(value, "__array__") or isinstance(value, list)
+    return is_array and not hasattr(value, "columns") and not hasattr(value, "data_vars")
+
+
+def _is_csv(value: object) -> bool:
+    return isinstance(value, str | PathLike) and Path(value).suffix.lower() == ".csv"
+
+
+def _source(given: Any) -> Source:
+    if isinstance(given, Inference):
+        return given
+    if not is_draws(given):
+        raise InputError(
+            "mcmc must be NUTS(...) or another method, draws, or a list or dict of them, not "
+            f"{type(given).__name__}."
+        )
+    return from_draws(given)
 
 
 def _seeded(method: Any, seed: int) -> Any:
@@ -255,12 +291,12 @@ class _Lineup(NamedTuple):
             known, plug_in = None, at_mean(own)
         else:
             raise InputError("Weights are precisions of Gaussian noise, so a GLM takes none.")
-        draws = {
-            name: beside(one, own, known)
-            if isinstance(one, Draws)
-            else draws_of(one, X, y, weights)
-            for name, one in self.sources.items()
-        }
+        draws: dict[str, Any] = {}
+        for name, source in self.sources.items():
+            if isinstance(source, Inference):
+                draws[name] = source._draws(X, y, weights)
+            else:
+                draws[name] = beside(source, own, known)
         for name, one in draws.items():
             one.likelihood.check_known()
             if one.likelihood.support != own.likelihood.support:
@@ -294,7 +330,8 @@ class _Lineup(NamedTuple):
             if getattr(source, "model", None) == self.model if same_model is None else same_model:
                 pair = draws, reference
                 if isinstance(self.model, GLM):
-                    alone = coefficients_alone(on_coefficients_of(reference, draws))
+                    coef = on_coefficients_of(reference, draws).coef
+                    alone = Draws({"w": coef}, sample_stats=draws.sample_stats)
                     pair = alone, self.model.target(X, y)
                 verdicts[name] = agreement(*pair, level=level, tolerance=tolerance)
         judged = {
@@ -339,7 +376,7 @@ def _bounds(
     for number, (name, method) in enumerate(methods.items()):
         draws = []
         for index, seed in enumerate(seeds):
-            draws.append(draws_of(_seeded(method, int(seed)), X[index], y[index]))
+            draws.append(_seeded(method, int(seed))._draws(X[index], y[index], weights=None))
             done = number * replicates + index + 1
             progress("Sampling replicates for the bound", done, len(methods) * replicates)
         # The best prior is over the exact model's coefficients.

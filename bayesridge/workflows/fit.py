@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bayesridge._base.arrays import Array, Seed
+from bayesridge._base.copies import replaced
 from bayesridge._base.text import listed, printable_lines, show
 from bayesridge.errors import ImproperPosteriorError, warn
 from bayesridge.evaluate.left_out import LeftOut, left_out
 from bayesridge.evaluate.sensitivity import prior_sensitivity
 from bayesridge.learners.hierarchical import HierarchicalModel
 from bayesridge.posterior.coefficients import coefficient_table, training_rows
-from bayesridge.posterior.contrast import Contrast
-from bayesridge.posterior.draws import Draws, without_rows
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.misfit import warn_of_misfit
+from bayesridge.posterior.protocols import PosteriorHolder
 from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.describe import name_rows, row_labels
 from bayesridge.tables.encode.design import TableDesign
@@ -40,8 +41,10 @@ _FAMILIES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TableFit:
+class TableFit(PosteriorHolder):
     """The posterior that `fit_table` fits to a table, with its leave-one-out checks.
+
+    It has the methods of its ``posterior``, and is taken wherever that is.
 
     Attributes
     ----------
@@ -80,29 +83,12 @@ class TableFit:
     _predicted: Array
     _category_sizes: Mapping[str, int]
 
-    def contrast(self, weights: Mapping[str, float]) -> Contrast:
-        """Return the posterior of a weighted sum of the coefficients, such as a difference.
-
-        Parameters
-        ----------
-        weights : dict
-            The weight of each coefficient by name. One that is not named has weight 0.
-
-        Returns
-        -------
-        Contrast
-            It has ``mean``, ``sd``, ``interval(level)`` and ``probability_positive``.
-        """
-        found: Contrast = self.posterior.contrast(weights)
-        return found
-
     def without_rows(self) -> Any:
         """Return the posterior without its rows, to `save` and share."""
-        whole = self.posterior
-        light = without_rows(whole) if isinstance(whole, Draws) else whole.without_rows()
-        if (rows := training_rows(whole)) is not None:
-            light.encoding = light.encoding.with_ranges(rows.X)
-        return light
+        light, rows = self.posterior.without_rows(), training_rows(self.posterior)
+        return (
+            light if rows is None else replaced(light, encoding=light.encoding.with_ranges(rows.X))
+        )
 
     @property
     def _scored(self) -> int:
@@ -115,7 +101,7 @@ class TableFit:
         likelihood = self.posterior.likelihood
         if likelihood.discrete:
             return _FAMILIES[likelihood.support]
-        if isinstance(self.posterior, Draws):
+        if isinstance(self.posterior, LinearDraws):
             return "student_t", f"{likelihood} noise"
         return "gaussian", "Gaussian noise"
 
@@ -236,7 +222,7 @@ def fit_table(
         caveat = choice.caveat
         if not caveat and prior_sd is None:
             caveat = _held_by_the_prior(posterior, named=priors or ())
-    posterior.encoding = design.encoding
+    posterior = replaced(posterior, encoding=design.encoding)
 
     found, observed = left_out(posterior), posterior.likelihood.coded(design.y.to_numpy())
     _warn_of_leverage(found.leverage, design.X.index)
@@ -286,7 +272,7 @@ def _mean(values: Array) -> float:
     return float(values.mean()) if len(values) else np.nan
 
 
-def _held_by_the_prior(draws: Draws, named: Iterable[str]) -> str:
+def _held_by_the_prior(draws: LinearDraws, named: Iterable[str]) -> str:
     """Return a sentence on the slopes that the rows would let grow without end, if any."""
     if not draws.features:
         return ""

@@ -8,8 +8,8 @@ from bayesridge._base.text import listed, show, show_beside
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
 from bayesridge.learners.hierarchical import conditional
 from bayesridge.learners.prior_scale import is_flat
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.workflows.fit import TableFit
 
@@ -28,7 +28,7 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
         f"The {100 * level:g}% interval excludes 0 for {clear.sum()} of {len(clear)} coefficients, "
         "apart from the intercept."
     )
-    if isinstance(posterior, Draws):
+    if isinstance(posterior, LinearDraws):
         conclusion = [_of_draws(result), intervals]
     else:
         conclusion = [_of_error(result), f"{intervals} The noise sd is {show(posterior.noise_sd)}."]
@@ -74,7 +74,7 @@ def _of_draws(result: TableFit) -> str:
 def with_sensitivity(document: Document, result: TableFit) -> Document:
     """Return the document with what the fit owes to its prior, if that can be measured."""
     posterior = result.posterior
-    if not isinstance(posterior, Draws):
+    if not isinstance(posterior, LinearDraws):
         posterior = conditional(posterior)
         if is_flat(posterior):
             return document
@@ -129,7 +129,7 @@ def _draw_checks(result: TableFit) -> "Figure":
 
 def disclosure(result: TableFit) -> str:
     """Return what a fit without its rows holds, and what that still tells about single rows."""
-    is_drawn = isinstance(result.posterior, Draws)
+    is_drawn = isinstance(result.posterior, LinearDraws)
     held = "draws of the coefficients" if is_drawn else "the rows' means and covariances"
     words = f"{held}. They are no guarantee of privacy"
     if result.rows < _CROWD * len(result.posterior.names):

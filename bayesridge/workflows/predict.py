@@ -8,7 +8,7 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.text import show
 from bayesridge.errors import InputError, warn
 from bayesridge.posterior.classifier import LinearClassifier
-from bayesridge.posterior.coefficients import CoefficientPosterior, inputs_of, training_rows
+from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
 from bayesridge.posterior.misfit import warn_of_misfit
 from bayesridge.tables.encode.describe import name_rows
 from bayesridge.tables.encode.encoding import FEW_ROWS, Encoding
@@ -109,4 +109,4 @@ def encoding_of(posterior: CoefficientPosterior | LinearClassifier) -> Encoding:
     single = isinstance(posterior, CoefficientPosterior) and posterior.mean.ndim == 1
     if not (single or isinstance(posterior, LinearClassifier)):
         raise InputError("Pass one data set's posterior over coefficients, such as fit.posterior.")
-    return posterior.encoding or Encoding("", dict.fromkeys(inputs_of(posterior)), {})
+    return posterior.encoding or Encoding("", dict.fromkeys(posterior._columns.inputs), {})

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesridge as br
-from bayesridge.mcmc import backend, compilation, user_model
+from bayesridge.mcmc import backend, compilation, nuts, nuts_libraries
 
 MODELS = Path(__file__).parents[2] / "models"
 HEAD = """
@@ -97,7 +97,7 @@ def test_a_model_that_would_be_mis_scored_is_refused(
 ):
     # Any draws will do to show the likelihood's form, and compiling a sampler takes seconds.
     fake = br.from_draws(rng.normal(size=(2, 5, 6))).idata
-    monkeypatch.setattr(user_model.backend, "sample", lambda *arguments: fake)
+    monkeypatch.setattr(nuts, "run_nutpie", lambda *arguments: [fake])
     (tmp_path / "model.py").write_text(HEAD.format(line))
     assert message in cli("compare", "--model=model.py", status=2).stderr
 
@@ -121,7 +121,7 @@ def test_an_interrupt_is_not_blamed_on_the_model(cli, monkeypatch):
         finally:
             raise ValueError("Sampler has no results")
 
-    monkeypatch.setattr(backend, "_nutpie", fail_to_abort)
+    monkeypatch.setattr(nuts_libraries, "_wait_for", fail_to_abort)
     assert "Interrupted" in cli("compare", "--model", MODELS / "horseshoe.py", status=130).stderr
 
 

@@ -9,6 +9,7 @@ from scipy import signal, stats
 
 import bayesridge as br
 from bayesridge.losses import Absolute, ClippedSquared, Log, Logistic, Squared, ZeroOne
+from bayesridge.posterior.linear_draws import LinearDraws
 
 LOSSES = [Squared(), Absolute(), ClippedSquared(1.0), Log(), Logistic(), ZeroOne()]
 UNKNOWN = br.UnknownNoiseModel(1.0, 1.0, 1.0, intercept=True)
@@ -56,7 +57,7 @@ def test_standard_errors_match_the_spread_over_repeated_chains(correlation, rng)
     white = rng.normal(size=(repeats, 2, 650, 3)) * np.sqrt(1 - correlation**2)
     z = signal.lfilter([1], [1, -correlation], white, axis=2)[:, :, 50:]
     coef, sd = [0.4, -0.3] + 0.3 * z[..., :2], np.exp(0.1 * z[..., 2])
-    draws = br.Draws(coef, sd, br.from_draws(coef[0])._columns)
+    draws = LinearDraws({"w": coef, "noise_sd": sd}, model=br.from_draws(coef[0])._model)
     X, y = rng.normal(size=(6, 2)), np.array([1, 1, -1, 1, -1, -1])
     truth = br.Truth(coef=[0.9, 0.1], noise_sd=1.3)
     evaluators = [
@@ -76,7 +77,7 @@ def test_the_standard_error_of_a_close_vote(correlation, rows, rng):
     """The vote is a step, so its error is approximate: right to a factor of 1.5."""
     white = rng.normal(size=(120, 2, 650, 5)) * np.sqrt(1 - correlation**2)
     coef = signal.lfilter([1], [1, -correlation], white, axis=2)[:, :, 50:]
-    draws = br.Draws(coef + (rows > 1), None, br.from_draws(coef[0])._columns)
+    draws = LinearDraws({"w": coef + (rows > 1)}, model=br.from_draws(coef[0])._model)
     X, y = rng.normal(size=(rows, 5)), rng.choice([-1, 1], rows)
     estimate = br.bayes_error(draws, X, y, loss=ZeroOne())
     assert 1 / 1.5 < np.sqrt(np.mean(estimate.se**2)) / estimate.value.std() < 1.5

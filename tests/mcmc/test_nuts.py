@@ -15,7 +15,16 @@ import bayesridge as br
 from bayesridge._arviz.containers import import_arviz
 from bayesridge._base import progress
 from bayesridge.learners.whitening import Whitening
-from bayesridge.mcmc import backend, compact, compilation, precompiled, textbook
+from bayesridge.mcmc import (
+    backend,
+    compact,
+    compilation,
+    nuts,
+    nuts_libraries,
+    precompiled,
+    textbook,
+    translation,
+)
 
 KNOWN = br.KnownNoiseModel(br.Prior(sd=[0.5, 2.0], mean=0.3), 0.7)
 UNKNOWN = br.UnknownNoiseModel(2.0, 2.0, 1.0)
@@ -73,7 +82,7 @@ def test_a_wrong_whitening_still_recovers_the_posterior(model, data, monkeypatch
 
 @each_model
 def test_the_default_sampler_compiles_no_pymc_model(model, data, monkeypatch):
-    monkeypatch.setattr(compact, "compact_twin", lambda *_: pytest.fail("the twin was built"))
+    monkeypatch.setattr(translation, "compact_model", lambda *_: pytest.fail("the twin was built"))
     assert br.NUTS(model, draws=20, rng=0).fit(*data).coef.shape == (4, 20, 2)
 
 
@@ -84,7 +93,8 @@ def test_without_the_machine_code_the_compiled_twin_gives_the_same_draws(data, m
     learner = br.NUTS(UNKNOWN, draws=20, tune=50, rng=0)
     fast = learner.fit(*data)
     monkeypatch.setattr(precompiled, "precompiled", refuse)
-    assert learner.fit(*data).coef == pytest.approx(fast.coef, abs=1e-6)
+    with pytest.warns(br.BayesRidgeWarning, match="stored machine code .*cache is damaged"):
+        assert learner.fit(*data).coef == pytest.approx(fast.coef, abs=1e-6)
 
 
 @pytest.mark.parametrize(("sampler", "draws"), [("nutpie", 20_000), ("pymc", 300)])
@@ -95,7 +105,7 @@ def test_a_long_fit_counts_its_steps_and_gives_the_same_draws(sampler, draws, da
     learner, reports = br.NUTS(KNOWN, sampler=sampler, draws=draws, chains=2, rng=0), []
     monkeypatch.setattr(progress, "progress_bar", bar)
     monkeypatch.setattr(progress, "_PATIENCE", 0.0)
-    monkeypatch.setattr(backend, "_GLANCE", 0.001)
+    monkeypatch.setattr(nuts_libraries, "_GLANCE", 0.001)
     monkeypatch.setattr(progress, "_console", lambda: None)
     unseen = learner.fit(*data)
     assert not reports
@@ -190,7 +200,7 @@ def test_the_hand_written_models_run_by_themselves(name, capsys):
     "enter", [br.to_pymc, lambda model, X, y: br.NUTS(model).fit(X, y)], ids=["to_pymc", "NUTS"]
 )
 def test_bad_input_is_refused_before_pymc_sees_it(enter, monkeypatch):
-    for module, name in [(textbook, "import_pymc"), (compact, "import_pymc"), (backend, "sample")]:
+    for module, name in [(textbook, "import_pymc"), (compact, "import_pymc"), (nuts, "run_nutpie")]:
         monkeypatch.setattr(module, name, lambda *_: pytest.fail("PyMC was reached"))
     X, y = np.array([[1.0, 2], [2, 4], [3, 6]]), np.array([1.0, 3, 2])
     several_priors = KNOWN.fit(X, [y, -y]).as_prior()
@@ -258,7 +268,7 @@ def test_a_compiled_model_is_lent_without_changing_its_owners_data(monkeypatch):
     monkeypatch.setattr(compilation, "_RECENT", compilation.deque())
     models, found = [model(1.0), model(2.0), model(1.0, start=5.0)], []
     for one in models:
-        with compilation.compiled_for(one, {}) as compiled:
+        with compilation.compiled_for(one) as compiled:
             found.append(compiled)
     assert found[0] is found[1] is not found[2]
     assert models[0]["centre"].get_value() == 1

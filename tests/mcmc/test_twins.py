@@ -11,7 +11,7 @@ from scipy import stats
 import bayesridge as br
 from bayesridge.learners.whitening import Whitening, compact_data
 from bayesridge.mcmc.backend import import_pymc
-from bayesridge.mcmc.compact import compact_twin
+from bayesridge.mcmc.compact import compact_model
 from bayesridge.mcmc.precompiled import precompiled
 
 FULL = br.Prior.from_cov([[2.0, -0.9], [-0.9, 0.7]], mean=[1.0, -0.5])
@@ -69,7 +69,7 @@ def test_the_compact_twin_has_that_density_under_any_whitening(model, weights, n
         model = br.UnknownNoiseModel(1.0, 3.0, 1.0, unit_prior=FULL, intercept=model.intercept)
     exact = model.fit(data[0][:n], data[1][:n], None if weights is None else weights[:n])
     p, known = len(exact.mean), isinstance(model, br.KnownNoiseModel)
-    right, twin = Whitening.of(exact), compact_twin(p, known)
+    right, twin = Whitening.of(exact), compact_model(p, known)
     wrong = replace(right, shift=rng.normal(size=p), root=rng.normal(size=(p, p)))
     if not known:
         wrong = replace(wrong, noise_centre=3.0, noise_spread=0.6)
@@ -79,7 +79,7 @@ def test_the_compact_twin_has_that_density_under_any_whitening(model, weights, n
         gaps = []
         for _ in range(5):
             point = {"u": rng.normal(size=p), "t": rng.normal()}
-            w, sd = whitening.restore(point)
+            w, sd = whitening.restore(point).values()
             jacobian = (p + 1) * np.log(sd)
             gaps.append(density(**point) - exact_log_density(exact, w, sd) - jacobian)
         assert np.ptp(gaps) < 1e-7
@@ -103,14 +103,14 @@ def test_the_hand_written_models_have_the_twins_density(name, data, rng):
 def test_a_twin_does_not_join_the_model_that_the_caller_has_open(data):
     with import_pymc().Model() as outer:
         br.to_pymc(CASES["known"][0], *data)
-        compact_twin.__wrapped__(2, True)
+        compact_model.__wrapped__(2, True)
     assert not outer.named_vars
 
 
 @pytest.mark.parametrize("known", [True, False])
 @pytest.mark.parametrize("p", [1, 2, 19])
 def test_the_machine_code_has_the_compact_twins_density_and_gradient(p, known, rng):
-    twin, size = compact_twin(p, known), p + (not known)
+    twin, size = compact_model(p, known), p + (not known)
     data = {"factor": np.triu(rng.normal(size=(p + 1, p))), "offset": rng.normal(size=p + 1)}
     data |= {} if known else {"noise": np.array([0.4, 7.0, 2.5])}
     import_pymc().set_data(data, model=twin)

@@ -7,8 +7,8 @@ import pytest
 from scipy import signal, stats
 
 import bayesridge as br
-from bayesridge.mcmc import backend
 from bayesridge.mcmc.backend import import_pymc
+from bayesridge.mcmc.compilation import compiled_for
 from bayesridge.verify import ranks
 
 matplotlib.use("Agg")
@@ -154,10 +154,14 @@ def test_the_short_way_from_nutpie_gives_the_ranks_of_its_arviz_data(monkeypatch
     settings = {"draws": 200, "tune": 100, "chains": 2}
 
     def through_arviz(model, seed):
-        return backend.sample(model, {}, br.NUTS(model, **settings), seed)
+        import nutpie
+
+        with compiled_for(model) as compiled:
+            return nutpie.sample(
+                compiled, seed=seed, target_accept=0.8, progress_bar=False, **settings
+            )
 
     long = br.calibrate(funnel, 12, through_arviz)
-    monkeypatch.delattr(backend, "sample")
     short = br.calibrate(funnel, 12, br.NUTS(funnel, **settings))
     assert short.ranks.equals(long.ranks)
     assert short.divergent == long.divergent > 0

@@ -1,23 +1,23 @@
 """A PyMC model or a `Target`, and draws of it, as one problem."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesridge._arviz.containers import is_from_bambi
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import listed, show
 from bayesridge.errors import InputError
+from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.graphs import labels_in, layout_of
 from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
-from bayesridge.mcmc.user_model import AS_SAMPLED
-from bayesridge.posterior import variables
-from bayesridge.posterior.draws import Draws, variables_of
+from bayesridge.posterior.draws import Draws
+from bayesridge.posterior.layout import Axes, Layout, names_of
+from bayesridge.posterior.linear_draws import AS_SAMPLED, LinearDraws
 from bayesridge.posterior.target import Target, check_gradient
-from bayesridge.posterior.variables import Layout, Variable
+from bayesridge.posterior.variables import matched
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.density.space import Space
 from bayesridge.verify.judge import Fault, Finding
@@ -48,9 +48,9 @@ class Problem(NamedTuple):
     excuse: str = ""
 
 
-def of_target(samples: Any, target: Target, var_names: Sequence[str] | None) -> Problem:
+def of_target(samples: Draws, target: Target, var_names: Sequence[str] | None) -> Problem:
     """Return unconstrained draws beside a density that the user wrote."""
-    names, draws, stats = _in_order_of(target, samples)
+    names, draws = _in_order_of(target, samples)
     points = np.ascontiguousarray(draws.reshape(len(draws), -1).T)
     checks.numbers("The draws", points)
     size = len(names)
@@ -80,23 +80,26 @@ def of_target(samples: Any, target: Target, var_names: Sequence[str] | None) -> 
         upper=np.full(size, np.inf),
         own=np.flatnonzero(asked),
     )
-    values = Quantities(np.array(names)[asked].tolist(), restore(points), chains, stats)
+    values = Quantities(
+        np.array(names)[asked].tolist(), restore(points), chains, samples.sample_stats
+    )
     return Problem(space, points, values, narrowed=not asked.all())
 
 
-def _in_order_of(target: Target, samples: Any) -> tuple[list[str], Array, dict[str, Array]]:
-    if isinstance(samples, Draws) and len(variables_of(samples)) > 1:
+def _in_order_of(target: Target, samples: Draws) -> tuple[list[str], Array]:
+    """Return the names of a target's parameters, and their draws (p, chain, draw)."""
+    given = samples.variables
+    if isinstance(samples, LinearDraws) and len(given) > 1:
         raise InputError(
             "A Target takes the sampler's own array. Compare these draws with the exact fit."
         )
-    given, stats = variables.read(samples)
     if list(given) == ["w"] and target.names is not None:
-        given["w"] = given["w"].like("samples", (len(target.names),), (target.names,))
-    elif list(given) == ["w"] and given["w"].values.ndim != 3:
+        samples = matched(samples, {"samples": Axes((len(target.names),), (target.names,))})
+    elif list(given) == ["w"] and given["w"].ndim != 3:
         raise InputError(
             "The draws must have shape (chain, draw, p). For one chain pass samples[None]."
         )
-    names, draws = variables.flatten(given)
+    names, draws = samples._entries()
     if len(given) > 1:
         if target.names is None or sorted(names) != sorted(target.names):
             raise InputError(
@@ -105,7 +108,7 @@ def _in_order_of(target: Target, samples: Any) -> tuple[list[str], Array, dict[s
             )
         places = {name: place for place, name in enumerate(names)}
         draws = draws[[places[name] for name in target.names]]
-    return list(target.names or (f"theta[{j}]" for j in range(len(draws)))), draws, stats
+    return list(target.names or (f"theta[{j}]" for j in range(len(draws)))), draws
 
 
 def _chains(draws: Array, names: Sequence[str], whole: Array) -> Chains:
@@ -126,16 +129,14 @@ def _chains(draws: Array, names: Sequence[str], whole: Array) -> Chains:
 
 
 @contextmanager
-def of_model(trace: Any, model: Any, var_names: Sequence[str] | None) -> Iterator[Problem]:
-    """Yield a trace beside the density of a PyMC model."""
+def of_model(draws: Draws, model: PyMCModel, var_names: Sequence[str] | None) -> Iterator[Problem]:
+    """Yield draws beside the density of a PyMC model."""
     with unconstrained(model, discrete=True) as density:
-        (given, stats), layout = variables.read(trace), layout_of(model)
-        if isinstance(trace, Draws):
-            given |= _as_in_model(given["w"], trace.names, layout)
-            given |= {k: given[k + AS_SAMPLED] for k in layout if k + AS_SAMPLED in given}
+        layout = layout_of(model)
+        given = _as_in_model(draws, layout) if isinstance(draws, LinearDraws) else draws
         _refuse_derived_alone(model, given, layout)
-        parameters = variables.matched(given, layout)
-        drawn = density.transformed({name: own.values for name, own in parameters.items()})
+        parameters = matched(given, layout)
+        drawn = density.transformed(parameters.variables)
         points = stated = drawn.reshape(-1, drawn.shape[-1])
         limits = density.limits(stated)
         if density.whole.any():
@@ -145,27 +146,28 @@ def of_model(trace: Any, model: Any, var_names: Sequence[str] | None) -> Iterato
 
         shapes = {name: np.shape(value) for name, value in density.restore(points[0]).items()}
         known = {
-            name: (shape, labels_in(model, name, len(shape))) for name, shape in shapes.items()
+            name: Axes(shape, labels_in(model, name, len(shape))) for name, shape in shapes.items()
         }
         # The trace's labels stand in where the model has none.
-        known |= {name: (layout[name][0], own.labels) for name, own in parameters.items()}
+        known |= parameters._layout
         wanted = list(layout)
         if var_names is not None:
             wanted = [name for name in known if any(_names_it(name, own) for own in var_names)]
-            chosen(variables.names_of(known), var_names)
+            chosen(names_of(known), var_names)
         space, names = _space(density, known, wanted, var_names, points, limits)
         chains = _chains(np.moveaxis(drawn, -1, 0), space.names, space.whole)
 
         derived = {name: known[name] for name in known if name not in layout}
         if var_names is not None:
             derived = {name: derived[name] for name in derived if name in wanted}
+        is_from_bambi = draws._groups is not None and draws._groups.is_from_bambi
         yield Problem(
             space=space,
             points=stated,
-            values=Quantities(names, space.restore(points), chains, stats),
-            narrowed=not set(variables.names_of({k: known[k] for k in layout})) <= set(names),
+            values=Quantities(names, space.restore(points), chains, draws.sample_stats),
+            narrowed=not set(names_of({k: known[k] for k in layout})) <= set(names),
             mismatch=_mismatch(density, given, derived, points),
-            excuse=_BAMBI if "Intercept" in layout and is_from_bambi(trace) else "",
+            excuse=_BAMBI if "Intercept" in layout and is_from_bambi else "",
         )
 
 
@@ -185,9 +187,9 @@ def _space(
     coordinates: list[str] = []
     own: dict[str, int] = {}
     for name, block in density.blocks.items():
-        entries = variables.names_of({name: known[name]})
+        entries = names_of({name: known[name]})
         # A transform may drop an entry, as a simplex's does.
-        if len(entries) == len(block) or len(known[name][0]) == 1:
+        if len(entries) == len(block) or len(known[name].shape) == 1:
             coordinates += entries[: len(block)]
         else:
             coordinates += [name] * len(block)
@@ -197,7 +199,7 @@ def _space(
         found = density.restore(point)
         return np.concatenate([found[name].ravel() for name in wanted])
 
-    names = variables.names_of({name: known[name] for name in wanted})
+    names = names_of({name: known[name] for name in wanted})
     kept = np.ones(len(names), bool) if var_names is None else chosen(names, var_names)
     sample = np.stack([entries_at(point) for point in _some(points, 50)], axis=-1)
     whole = np.array([name in own and density.whole[own[name]] for name in names])
@@ -237,16 +239,22 @@ def _some(values: Array, count: int) -> Array:
     return values[:: -(-len(values) // count)]
 
 
-def _as_in_model(coef: Variable, names: Sequence[str], layout: Layout) -> dict[str, Variable]:
-    """Return the model's parameters that a posterior keeps as entries of w."""
-    if "intercept" in layout and names[0] == "intercept":
-        (labels,) = coef.labels
-        slopes = Variable(coef.values[..., 1:], (labels and labels[1:],))
-        return {"intercept": Variable(coef.values[..., 0], ()), "w": slopes}
-    return {}
+def _as_in_model(draws: LinearDraws, layout: Layout) -> Draws:
+    """Return a linear model's draws under the names that its PyMC model gives them."""
+    variables, labels = dict(draws.variables), dict(draws._labels)
+    if "intercept" in layout and draws.names[0] == "intercept":
+        given = draws._columns.given_names
+        variables |= {"intercept": draws.coef[..., 0], "w": draws.coef[..., 1:]}
+        labels["w"] = (given and given[1:],)
+    for name in layout:
+        if name + AS_SAMPLED in variables:
+            variables[name] = variables.pop(name + AS_SAMPLED)
+            labels.pop(name, None)
+    return Draws(variables, labels=labels)
 
 
-def _refuse_derived_alone(model: Any, given: Mapping[str, Variable], layout: Layout) -> None:
+def _refuse_derived_alone(model: PyMCModel, draws: Draws, layout: Layout) -> None:
+    given = draws.variables
     absent = [name for name in layout if name not in given]
     derived = [variable.name for variable in model.deterministics if variable.name in given]
     if absent and derived:
@@ -258,16 +266,14 @@ def _refuse_derived_alone(model: Any, given: Mapping[str, Variable], layout: Lay
 
 
 def _mismatch(
-    density: Unconstrained, given: Mapping[str, Variable], derived: Layout, points: Array
+    density: Unconstrained, given: Draws, derived: Layout, points: Array
 ) -> Finding | None:
     """Return the fault of a stored variable that is not what the model derives from the draws."""
-    stored = {
-        name: given[name].like(name, *own).values.reshape(len(points), -1)
-        for name, own in derived.items()
-        if name in given and given[name].values.shape[2:] == own[0]
-    }
-    if not stored:
+    shapes = {name: axes.shape for name, axes in given._layout.items()}
+    held = {name: axes for name, axes in derived.items() if shapes.get(name) == axes.shape}
+    if not held:
         return None
+    stored = {k: v.reshape(len(points), -1) for k, v in matched(given, held).variables.items()}
     checked = _some(np.arange(len(points)), _CHECKED_DRAWS)
     wrong: dict[str, list[tuple[int, float, float]]] = {name: [] for name in stored}
     with np.errstate(all="ignore"):
@@ -284,7 +290,7 @@ def _mismatch(
     for name, cases in wrong.items():
         if len(cases) > 0.01 * len(checked) and not density.is_random(name, points[0]):
             j, value, expected = cases[0]
-            entry = variables.names_of({name: derived[name]})[j]
+            entry = names_of({name: derived[name]})[j]
             size = (
                 f"in {len(cases) / len(checked):.0%} of the draws it is not what the model derives "
                 f"from the parameters, such as {entry} = {show(value)} for {show(expected)}"
