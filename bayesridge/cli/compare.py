@@ -155,7 +155,10 @@ def _from_table(
         choice = table_model(design, prior_sd, noise_sd, priors, own.plain)
     else:
         choice = conjugate_model(slope_rows(design, own.plain), own.plain)
-    notice(*filter(None, [choice.caveat, f"Model: {design.encoding.as_formula}"]))
+    if choice.caveat:
+        notice(choice.caveat)
+    formula = design.encoding.as_formula
+    notice(f"Model: {formula}, with no intercept" if own.plain else f"Model: {formula}")
     notice(f"Prior: {choice.prior}.")
     target, job = design.encoding.target, partial(br.compare, design.X, design.y)
     values = options.data_dict(len(design.y), design.dropped_rows, design.encoding.features)

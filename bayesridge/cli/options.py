@@ -28,7 +28,7 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds everything that is 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write one offline page.")]
 PriorSd = Annotated[float | None, Option(help="Of each coefficient; for a FILE, per column sd.")]
-NoiseSd = Annotated[float | None, Option(help="The known noise sd. A FILE needs both or neither.")]
+NoiseSd = Annotated[float | None, Option(help="The known noise sd.")]
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ def _largest_difference(decision: Decision) -> str:
         decision.named.score,
     )
     # A fault that was named by a weaker test than the one that found it would seem doubtful.
-    if not np.isfinite(score) or abs(score) < abs(decision.decisive.score) / _CLEARLY_FURTHER:
+    least = max(1.0, abs(decision.decisive.score) / _CLEARLY_FURTHER)
+    if not np.isfinite(score) or abs(score) < least:
         return words
     beyond = " beyond that" if decision.tolerance else ""
     return f"{words} ({abs(score):.1f} standard errors{beyond})"

@@ -120,7 +120,10 @@ def certify_table(
     bets = method is not None and is_regression(table[target][third], task)
     first = third if bets else place < count // 2
     encoding = Encoding.learn(table[first], target, dropped_columns, missing_category)
-    encoding = replace(encoding, convention=convention, unseen_as_baseline=True)
+    reasons = {
+        name: "the group" if name == group else why for name, why in encoding.left_out.items()
+    }
+    encoding = replace(encoding, left_out=reasons, convention=convention, unseen_as_baseline=True)
     encoded, outcome = encoding.apply(table), read_target(table[encoding.target], first, task)
     usable = encoded.complete & ~np.isnan(outcome.y) & (units >= 0)
     learn, check = first & usable, ~first & usable

@@ -12,13 +12,15 @@ from bayesridge.tables.names import find_column
 
 def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
     """Return the columns, with any levels of the index that may be dates or identifiers."""
-    levels = [table.index.get_level_values(j) for j in range(table.index.nlevels)]
-    named = {
-        str(level.name or "the index"): level.to_series(index=table.index)
-        for level in levels
-        if level.name is not None or isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
-    }
-    return table.assign(**{name: own for name, own in named.items() if name not in table})
+    added = {}
+    for position in range(table.index.nlevels):
+        level = table.index.get_level_values(position)
+        column = level.to_series(index=table.index)
+        name = "the index" if level.name is None else str(level.name)
+        is_dates = roles.reason_to_leave_out(column.rename("")) == roles.DATES
+        if name not in table and (level.name is not None or is_dates):
+            added[name] = column
+    return table.assign(**added)
 
 
 def group_column(

@@ -110,6 +110,8 @@ def compare(
         if caveat:
             warn(f"{caveat} Prior: {prior}.")
     order = generator.permutation(n)
+    # A row of weight 0 was excluded, so it is not scored either.
+    order = order[rows.precisions[order] > 0]
     check_settings(level, tolerance)
     lineup = _Lineup(model, _sources(model, mcmc, generator))
     progress(_SAMPLING, 0, 2)

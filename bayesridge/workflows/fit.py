@@ -174,7 +174,7 @@ def fit_table(
     prior_sd : float, optional
         The prior sd of the effect of moving a column by one of its own sds.
     noise_sd : float, optional
-        The known sd of the noise, in the target's units. Give both sds or neither.
+        The known sd of the noise, in the target's units. By default it is learnt.
     missing_category : bool
         Whether the missing cells of a text column are a category, so that their rows are kept.
     priors : dict, "flat" or "shrink", optional
@@ -281,8 +281,8 @@ def _held_by_the_prior(draws: LinearDraws, named: Iterable[str]) -> str:
     if not held:
         return ""
     return (
-        f"The rows hardly limit the size of {listed(held)}, as when the classes are separated or "
-        "a group has only zeros. Those means and intervals rest on the prior."
+        f"The prior holds back the size of {listed(held)}, as it does when the classes are nearly "
+        "separated or a group has only zeros. Those means and intervals rest partly on it."
     )
 
 

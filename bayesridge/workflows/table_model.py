@@ -89,14 +89,9 @@ def table_model(
     if priors == "shrink":
         if prior_sd is not None or noise_sd is not None:
             raise InputError("Shrinkage learns both sds. Leave out prior_sd and noise_sd.")
-        return _shrunk(intercept, plain) if design.X.shape[1] else _flat(intercept)
-    if not priors and (prior_sd is None) != (noise_sd is None):
-        raise InputError(
-            "Give both prior_sd (--prior-sd) and noise_sd (--noise-sd) for the known-noise model, "
-            "or neither to learn them from the data."
-        )
+        return _shrunk(intercept, plain) if design.X.shape[1] else _mean_alone()
     if not design.X.shape[1] and noise_sd is None and not priors:
-        return _flat(intercept)
+        return _mean_alone()
 
     caveat = ""
     if prior_sd is not None:
@@ -106,11 +101,12 @@ def table_model(
         overlap = overlap_of(rows)
         caveat = _undetermined(rows, overlap, named=priors or ())
         if overlap.interpolates:
-            shrunk = _for_many_columns(rows, plain)
-            if not priors:
-                return Choice(shrunk, _SHRUNK, caveat)
-            sd = shrunk.fit(design.X, design.y).noise_sd / np.sqrt(shrunk.penalty)
-            prior, words = _prior(rows, sd, priors, plain), _SHRUNK
+            if not priors and noise_sd is None:
+                return _for_many_columns(rows, plain)._replace(caveat=caveat)
+            # Rows that can be fitted exactly would leave a learnt noise sd near 0.
+            penalty, likely_noise_sd = _most_probable_scale(_distinct(rows), plain)
+            prior = _prior(rows, likely_noise_sd / np.sqrt(penalty), priors, plain)
+            words, noise_sd = _SHRUNK, likely_noise_sd if noise_sd is None else noise_sd
         else:
             prior, words = _weak_prior(rows, overlap, priors, plain), _WEAKLY
     words = _beside_named(words, priors)
@@ -130,7 +126,7 @@ def conjugate_model(rows: Rows, plain: bool = False) -> Choice:
     """
     intercept = rows.columns.intercept
     if not rows.columns.features:
-        return _flat(intercept)
+        return _mean_alone()
     overlap = overlap_of(rows)
     spare = int(rows.count) - overlap.rank - intercept
     if spare < FEWEST_SPARE_ROWS:
@@ -138,7 +134,7 @@ def conjugate_model(rows: Rows, plain: bool = False) -> Choice:
             f"The {rows.count} rows are too few to determine {len(rows.columns.features)} slopes "
             "and the noise, so the slopes are shrunk. Their intervals are largely the prior's."
         )
-        return Choice(_for_many_columns(rows, plain), _SHRUNK, caveat)
+        return _for_many_columns(rows, plain)._replace(caveat=caveat)
     if not overlap.undetermined.any():
         return _flat(intercept)
 
@@ -181,12 +177,38 @@ def _flat(intercept: bool) -> Choice:
     return Choice(model, "flat, which gives least squares with its classical intervals")
 
 
+def _mean_alone() -> Choice:
+    return _flat(intercept=True)._replace(prior="flat")
+
+
 def _shrunk(intercept: bool, plain: bool) -> Choice:
     return Choice(EmpiricalBayes(standardize=not plain, intercept=intercept), _SHRUNK)
 
 
-def _for_many_columns(rows: Rows, plain: bool) -> UnknownNoiseModel:
-    """Return the model of most probable scale, under a uniform prior on the variance explained.
+def _for_many_columns(rows: Rows, plain: bool) -> Choice:
+    """Return a model that shrinks the slopes by one scale."""
+    distinct, intercept = _distinct(rows), rows.columns.intercept
+    penalty, noise_sd = _most_probable_scale(distinct, plain)
+    if distinct is rows:
+        unit_prior = Prior() if plain else standardizing_prior(rows)
+        model = UnknownNoiseModel(penalty, unit_prior=unit_prior, intercept=intercept)
+        return Choice(model, _SHRUNK)
+    prior = _prior(rows, noise_sd / np.sqrt(penalty), priors=None, plain=plain)
+    words = f"{_SHRUNK}; the noise sd is fixed at {show(noise_sd)}, from the distinct rows"
+    return Choice(KnownNoiseModel(prior, noise_sd, intercept=intercept), words)
+
+
+def _distinct(rows: Rows) -> Rows:
+    """Return the rows without exact copies, which would show that there is no noise at all."""
+    _, firsts = np.unique(np.column_stack([rows.X, rows.y]), axis=0, return_index=True)
+    if len(firsts) == len(rows.y):
+        return rows
+    weights = None if rows.weights is None else rows.weights[firsts]
+    return replace(rows, X=rows.X[firsts], y=rows.y[firsts], weights=weights)
+
+
+def _most_probable_scale(rows: Rows, plain: bool) -> tuple[float, float]:
+    """Return the penalty and the noise sd, under a uniform prior on the variance explained.
 
     With so few rows the evidence alone often leaves no signal or no noise, and so no intervals.
     """
@@ -198,7 +220,9 @@ def _for_many_columns(rows: Rows, plain: bool) -> UnknownNoiseModel:
     evidence = scale_path(model.fit(rows.X, rows.y, rows.weights), _SCALES).log_evidence
     explained = _SCALES**2 / (1 + _SCALES**2)
     best = np.nanargmax(evidence + np.log(explained * (1 - explained)))
-    return replace(model, penalty=even / _SCALES[best] ** 2)
+    penalty = float(even / _SCALES[best] ** 2)
+    fit = replace(model, penalty=penalty).fit(rows.X, rows.y, rows.weights)
+    return penalty, float(fit.noise_sd)
 
 
 def _undetermined(rows: Rows, overlap: Overlap, named: Collection[str]) -> str:

@@ -115,3 +115,11 @@ def test_a_series_is_known_by_its_calendar(rng):
         with pytest.raises(br.InputError, match="dates or times"):
             br.certify_table(series, "y")
     assert br.certify_table(table.assign(year=2001 + table.index % 12), "y").rows == 120
+
+
+@pytest.mark.parametrize("unit", ["D", "Q"])
+def test_dates_as_text_in_an_unnamed_index_are_noticed(unit, rng):
+    index = pd.period_range("1940-01-01", periods=60, freq=unit).astype(str)
+    table = pd.DataFrame(rng.normal(size=(60, 2)), index, ["x", "y"])
+    with pytest.raises(br.InputError, match="dates or times"):
+        br.certify_table(table, "y")

@@ -113,7 +113,7 @@ def test_intervals_that_only_the_prior_ends_are_named():
     table = visits(90)
     table.loc[table.kind == "c", "count"] = 0
     fit = br.fit_table(table, COUNTS, likelihood="poisson")
-    assert repr(fit).startswith("The rows hardly limit the size of kind[T.c], as when")
+    assert repr(fit).startswith("The prior holds back the size of kind[T.c], as it")
 
 
 @pytest.mark.parametrize(

@@ -55,3 +55,13 @@ def test_the_command_finds_the_floor_of_radon(cli, reference):
     exact = found["methods"]["exact"]
     assert exact["coef"]["floor_measure"]["mean"] == pytest.approx(right.params["floor_measure"])
     assert exact["gibbs_error"]["value"] < 2 * right.scale
+
+
+def test_rows_of_weight_zero_are_not_scored(rng):
+    X, y = br.Truth([1.0, -1.0], 1.0).simulate(40, rng)
+    weights = np.r_[np.zeros(20), np.ones(20)]
+    y[:20] = 1e6
+    model = br.KnownNoiseModel(br.Prior(1.0), 1.0)
+    draws = model.fit(X, y, weights).to_draws(rng=0)
+    found = br.compare(X, y, model=model, mcmc=draws, weights=weights, rng=0)
+    assert sorted(found.y_test) == sorted(y[20:])

@@ -154,3 +154,24 @@ def test_an_exact_line_is_refused_in_a_tables_words():
     celsius = np.arange(20.0)
     with pytest.raises(br.ImproperPosteriorError, match="The columns give f exactly"):
         br.fit_table(pd.DataFrame({"c": celsius, "f": 1.8 * celsius + 32}), "f")
+
+
+@pytest.mark.filterwarnings("ignore:The leverage is near 1")
+@pytest.mark.parametrize(("copies", "priors"), [(6, None), (0, {"x0": (0, 1)})])
+def test_a_wide_table_keeps_its_noise_with_copied_rows_or_a_named_prior(copies, priors, rng):
+    X = rng.normal(size=(440, 1)) + 0.1 * rng.normal(size=(440, 60))
+    table = pd.DataFrame(X).add_prefix("x").assign(y=X.mean(axis=1) + rng.normal(0, 0.5, 440))
+    old, new = pd.concat([table[:40], table[:copies]], ignore_index=True), table[40:]
+    found = br.predict_table(br.fit_table(old, "y", priors=priors).posterior, new)
+    # One training set of 40 rows moves the coverage by about 0.04.
+    assert new.y.between(found.lower, found.upper).mean() > 0.9 - 3 * 0.045
+
+
+def test_either_sd_may_be_given_alone(rng):
+    table = pd.DataFrame({"x": rng.normal(size=50)})
+    table["y"] = 2 * table.x + rng.normal(size=50)
+    squares = np.sum(np.square(table.x - table.x.mean()))
+    known = br.fit_table(table, "y", noise_sd=3.0)
+    assert known.sd[1] == pytest.approx(3 / np.sqrt(squares), rel=1e-3)
+    narrow = br.fit_table(table, "y", prior_sd=1e-4)
+    assert narrow.sd[1] == pytest.approx(1e-4 / table.x.std(ddof=0), rel=1e-3)

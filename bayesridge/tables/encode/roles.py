@@ -21,17 +21,20 @@ _TIME = r"\d\d?(:\d\d(:\d\d([.,]\d+)?)?|\.\d\d\.\d\d)( ?[ap]m)?( ?(z|utc|gmt|[-+
 _DATE = re.compile(
     rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
     rf"|(\d\d?\.?[- ]?)?{_MONTH}[- ]?(\d\d?,? )?\d{{2,4}})(,?[ t]{_TIME})?"
-    rf"|(19|20)\d\d[-/](0\d|1[012])|{_TIME}",
+    rf"|(19|20)\d\d[-/](0\d|1[012])|(1[89]|20)\d\d[- ]?q[1-4]|{_TIME}",
     re.IGNORECASE,
 )
 _QUANTITY = re.compile(r"[<>~≤≥$€£¥]? ?[-+\u2212]?\d[\d.,]*( [^\d\s]\S{0,9}|[^\d\s]{0,3})")
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "rownames"}
-_UNITS = {"patient", "subject", "participant", "person", "respondent", "user", "customer"}
+_UNITS = {
+    "patient", "subject", "participant", "person", "respondent", "user", "customer", "household",
+}  # fmt: skip
 _NUMBERED = {"no", "nr", "nbr", "num", "number", "code", "name", "key"}
 _RUN_TOGETHER = re.compile(
-    rf"({'|'.join(sorted(_UNITS))}|u?subj|pat|pt|cust|hh)(id|no|nr|nbr|num)|[psu]id|subj|mrn"
+    rf"({'|'.join(sorted(_UNITS))}|u?subj|pat|pt|cust|hh)(id|no|nr|nbr|num)"
+    r"|(case|[epsu])id|idcode|subj|mrn"
 )
-_CALENDAR = {"year", "yr", "quarter", "month", "week", "day", "hour", "hr", "minute"}
+_CALENDAR = {"year", "yr", "quarter", "month", "mnth", "week", "day", "hour", "hr", "minute"}
 _MOMENTS = {"date", "datetime", "timestamp"}
 _COUNTER = re.compile(
     r"(row|obs|case|record|serial|sample|s|sl|sr) ?(no|nr|num|number)|no|nr|row|obs|index|idx"
