@@ -69,6 +69,7 @@ from .study.results import study_summary as study_summary
 from .study.runner import run_study as run_study
 from .study.spec import read_study as read_study
 from .study.sweeps import sweep as sweep
+from .tables.encode.design import make_design as make_design
 from .tables.parse.read import read_table as read_table
 from .theory.bayes_risk import bayes_risk as bayes_risk
 from .theory.bayes_risk import cumulative_bayes_risk as cumulative_bayes_risk
@@ -95,3 +96,5 @@ from .workflows.compare import compare as compare
 from .workflows.compare import compare_to_truth as compare_to_truth
 from .workflows.fit import fit_table as fit_table
 from .workflows.predict import predict_table as predict_table
+
+__version__: str

@@ -41,47 +41,44 @@ def betting_on_rare_losses(rng):
 def betting_on_sorted_rows(rng):
     y, loss = np.sort(rng.exponential(size=300)), br.losses.ClippedSquared(9.0)
     X = rng.normal(size=(300, 1))
-    found = br.certify_held_out(lambda X: 0 * X, X, y, loss=loss, method="betting")
+    found = br.certify_held_out(lambda X: 0 * X, X, y, loss=loss)
     return found.bound, 2 - 8 * np.exp(-3)
 
 
 def table_sorted_by_its_target(rng):
     x = rng.normal(size=240)
     table = pd.DataFrame({"x": x, "y": x + rng.normal(size=240)}).sort_values("y")
-    found = br.certify_table(table, "y", rng=rng, method="betting")
-    (level, slope), test_set = found.predictor.mean, found.test_set
-    return test_set.bound, clipped(level, 1 + (slope - 1) ** 2, test_set.loss.bound)
+    found = br.certify_table(table, "y", rng=rng)
+    (level, slope), certificate = found.predictor.mean, found.certificate
+    return certificate.bound, clipped(level, 1 + (slope - 1) ** 2, certificate.loss.bound)
 
 
 def three_classes_sorted(rng):
     means, labels = np.array([-1.5, 0, 1.5]), np.sort(rng.integers(3, size=300))
     table = pd.DataFrame({"x": means[labels] + rng.normal(size=300), "y": labels})
-    found = br.certify_table(table, "y", rng=rng, task="classes", method="betting")
+    found = br.certify_table(table, "y", rng=rng, task="classes")
     guesses = [found.predictor.classify((mean + GRID)[:, None]) for mean in means]
-    return found.test_set.bound, np.mean(np.array(guesses) != np.arange(3)[:, None])
+    return found.certificate.bound, np.mean(np.array(guesses) != np.arange(3)[:, None])
 
 
-def grouped_losses(method):
-    def case(rng):
-        # A group's rows err together, and the large groups err least.
-        bad = rng.random(100) < 0.3
-        sizes = np.where(bad, rng.integers(1, 4, 100), rng.integers(1, 40, 100))
-        groups = np.repeat(np.arange(100), sizes)
-        y = 1 * (rng.random(len(groups)) < np.where(bad, 0.95, 0.05)[groups])
-        options = {"loss": ZERO_ONE, "groups": groups, "method": method}
-        found = br.certify_held_out(lambda X: 0 * X, np.zeros((len(y), 1), int), y, **options)
-        return found.bound, 0.3 * 0.95 + 0.7 * 0.05
-
-    return case
+def grouped_losses(rng):
+    # A group's rows err together, and the large groups err least.
+    bad = rng.random(100) < 0.3
+    sizes = np.where(bad, rng.integers(1, 4, 100), rng.integers(1, 40, 100))
+    groups = np.repeat(np.arange(100), sizes)
+    y = 1 * (rng.random(len(groups)) < np.where(bad, 0.95, 0.05)[groups])
+    X = np.zeros((len(y), 1), int)
+    found = br.certify_held_out(lambda X: 0 * X, X, y, loss=ZERO_ONE, groups=groups)
+    return found.bound, 0.3 * 0.95 + 0.7 * 0.05
 
 
 def table_of_patients(rng):
     ids = np.repeat(np.arange(90), rng.integers(1, 12, 90))
     x, own = rng.normal(size=len(ids)), rng.normal(size=90)[ids]
     table = pd.DataFrame({"patient_id": ids, "x": x, "y": x + own})
-    found = br.certify_table(table, "y", method="betting")
-    (level, slope), test_set = found.predictor.mean, found.test_set
-    return test_set.bound, clipped(level, 1 + (slope - 1) ** 2, test_set.loss.bound)
+    found = br.certify_table(table, "y")
+    (level, slope), certificate = found.predictor.mean, found.certificate
+    return certificate.bound, clipped(level, 1 + (slope - 1) ** 2, certificate.loss.bound)
 
 
 def tandem_at_the_edge(rng):
@@ -133,8 +130,7 @@ CASES = {
     "Betting, 300 rows sorted by the target": betting_on_sorted_rows,
     "The command, regression, 240 sorted rows": table_sorted_by_its_target,
     "The command, three classes, 300 sorted rows": three_classes_sorted,
-    "Hoeffding, 100 groups of unequal size": grouped_losses(None),
-    "Betting, 100 groups of unequal size": grouped_losses("betting"),
+    "Betting, 100 groups of unequal size": grouped_losses,
     "The command, regression, 90 groups of unequal size": table_of_patients,
     "Tandem, a vote that is just wrong, 5,000 rows": tandem_at_the_edge,
     "Tandem, logistic regression, 2,000 rows": logistic("tandem"),

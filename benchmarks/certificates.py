@@ -34,14 +34,11 @@ def measure(table, target, task, seed):
     # Repeated rows are a known trait of three of these sets.
     with warnings.catch_warnings(action="ignore", category=br.BayesRidgeWarning):
         # Some cars' names repeat, which would make groups of them.
-        options = {"rng": seed, "task": task, "independent": True}
-        result = br.certify_table(table, target, method="betting", **options)
-        halves = br.certify_table(table, target, **options) if task == "regression" else None
+        result = br.certify_table(table, target, rng=seed, task=task, independent=True)
     return {
-        "held-out error": result.test_set.train_loss,
-        "bound": result.test_set.bound,
-        "on halves": halves.test_set.bound if halves else np.nan,
-        "PAC-Bayes": np.nan if result.posterior is None else result.certificate.bound,
+        "held-out error": result.certificate.test_loss,
+        "bound": result.certificate.bound,
+        "PAC-Bayes": np.nan if result.pac_bayes is None else result.pac_bayes.bound,
         "constant guess": result.baseline_error,
     }
 

@@ -18,8 +18,7 @@ def regression(n, rng):
         "a random draw: kl": br.certify(fit, X, y, loss=loss),
         "a random draw: split-kl": br.certify(fit, X, y, loss=loss, method="split-kl"),
         "a random draw: kl, learnt prior": br.certify(fit, X[k:], y[k:], prior=learnt, loss=loss),
-        "fitted on a third: Hoeffding": br.certify_held_out(*held_out, loss=loss),
-        "fitted on a third: betting": br.certify_held_out(*held_out, loss=loss, method="betting"),
+        "fitted on a third: betting": br.certify_held_out(*held_out, loss=loss),
     }
     true = br.gibbs_error(fit, *truth.simulate(20_000, rng=100), loss=loss).value
     return {name: one.bound for name, one in bounds.items()} | {"a random draw: true error": true}

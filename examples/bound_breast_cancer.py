@@ -47,8 +47,8 @@ def main():
             "a random draw: kl bound": certify(optimised),
         },
         "Scaling and prior learnt on half the rows, bound from the other half": {
-            "a random draw: Catoni's bound": split.certificate,
-            "one classifier: test-set bound": split.test_set,
+            "a random draw: Catoni's bound": split.pac_bayes,
+            "one classifier: test-set bound": split.certificate,
         },
     }
 

@@ -1,9 +1,10 @@
-"""Guarantees for scikit-learn's own models: ten digits by a forest, and a boosted regression."""
+"""Guarantees for scikit-learn's own models: two classifiers of digits, and two regressions."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -30,17 +31,19 @@ def main():
     X, X_test, y, y_test = train_test_split(
         *load_diabetes(return_X_y=True), train_size=1 / 3, random_state=0
     )
-    boosted = GradientBoostingRegressor(max_depth=1, random_state=0).fit(X, y)
-    loss = br.losses.ClippedSquared(
-        1000 * round(4 * np.var(y) / 1000)
-    )  # from the training rows alone
+    models = {
+        "boosted trees": GradientBoostingRegressor(max_depth=1, random_state=0),
+        "ridge": RidgeCV(),
+    }
+    # The clipping level comes from the training rows alone.
+    loss = br.losses.ClippedSquared(1000 * round(4 * np.var(y) / 1000))
     diabetes = {
-        name: br.certify_held_out(boosted, X_test, y_test, loss=loss, method=method)
-        for name, method in {"Hoeffding": None, "betting": "betting"}.items()
+        name: br.certify_held_out(model.fit(X, y), X_test, y_test, loss=loss, delta=0.025)
+        for name, model in models.items()
     }
     print(*digits.values(), *diabetes.values(), sep="\n")
     br.plots.bounds(digits, ax=left).set_xlabel("share of digits misread")
-    br.plots.bounds(diabetes, ax=right).set_xlabel("clipped squared error of boosted trees")
+    br.plots.bounds(diabetes, ax=right).set_xlabel("clipped squared error on diabetes")
     figure.savefig("bound_scikit_learn.png")
     return digits, diabetes
 

@@ -164,10 +164,13 @@ def test_bound_gibbs_and_bayes(run):
 def test_bound_scikit_learn(run):
     digits, diabetes = run()
     for found in digits.values():
-        errors = round(found.train_loss * found.n)
+        errors = round(found.test_loss * found.n)
         assert stats.binom.cdf(errors, found.n, found.bound) == pytest.approx(0.025, rel=1e-3)
         assert found.bound < 0.1
-    assert diabetes["betting"].train_loss < diabetes["betting"].bound < diabetes["Hoeffding"].bound
+    for found in diabetes.values():
+        level = found.loss.upper_bound
+        hoeffding = level * br.pac_bayes.kl_inverse(found.test_loss / level, np.log(40) / found.n)
+        assert found.test_loss < found.bound < hoeffding
 
 
 def test_bound_training_variance(run):

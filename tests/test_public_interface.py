@@ -20,7 +20,7 @@ RECORD = Path(__file__).with_name("public_interface.txt")
 # Types that users receive without naming them, by a module that defines each.
 RESULTS = {
     "bounds.bound": ["ExpectedBound"],
-    "bounds.certificate": ["Certificate"],
+    "bounds.guarantee": ["HeldOutCertificate", "PacBayesCertificate"],
     "evaluate.bias_variance": ["BiasVariance"],
     "verify.diagnosis": ["Diagnosis"],
     "verify.agreement": ["Agreement"],

@@ -6,14 +6,15 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
+from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import cloudpickle
 
+from bayesridge import __version__
 from bayesridge._base import checks
-from bayesridge._base.release import RELEASE
 from bayesridge.errors import InputError, ignoring, missing_extra, warn
 
 Result = TypeVar("Result")
@@ -100,7 +101,8 @@ def _on_dask(
             f"No Dask scheduler answers at {address} ({error}). Start one with 'dask scheduler'."
         ) from None
     finished: SimpleQueue[Any] = SimpleQueue()
-    waiting, running, checked = iter(calls), set[Any](), _on_release(RELEASE)
+    waiting, running = iter(calls), set[Any]()
+    checked = partial(_unpack_on_release, __version__)
     with client:
         try:
             for _ in calls:
@@ -130,21 +132,11 @@ def _next_finished(finished: SimpleQueue[Any], client: Any, address: str) -> Any
             )
 
 
-def _on_release(wanted: str) -> Callable[[bytes], Any]:
-    """Return a function that runs a pickled call, unless its worker has another release."""
-
-    # A nested function travels whole, so it also runs on a release that has no such check.
-    def run_chunk(call: bytes) -> Any:
-        try:
-            from bayesridge._base.release import RELEASE as found
-        except ImportError:
-            found = "an earlier one, or none"
-        if found != wanted:
-            raise InputError(
-                f"A Dask worker has another release of bayesridge ({found}) than this process "
-                f"({wanted}). Install the same one everywhere, and restart the workers."
-            )
-        function, arguments = pickle.loads(call)
-        return function(*arguments)
-
-    return run_chunk
+def _unpack_on_release(wanted: str, call: bytes) -> Any:
+    """Run a pickled call, unless this worker has another release than the one that sent it."""
+    if __version__ != wanted:
+        raise InputError(
+            f"A Dask worker has another release of bayesridge ({__version__}) than this process "
+            f"({wanted}). Install the same one everywhere, and restart the workers."
+        )
+    return _unpack(call)

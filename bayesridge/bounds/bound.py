@@ -1,5 +1,6 @@
 """The result of a PAC-Bayes bound, and the ingredients that all of them share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -14,10 +15,11 @@ from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.losses.base import Loss, check_loss
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
 from bayesridge.posterior.prior import Prior
+from bayesridge.posterior.protocols import unwrapped
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Bound(Worded):
+class Bound(Worded, ABC):
     """An upper bound on an error, in the loss's own units.
 
     Attributes
@@ -34,8 +36,6 @@ class Bound(Worded):
         The inequality that was used.
     loss : Loss
         The loss whose mean is bounded.
-    train_loss, kl : float or (...)
-        The training error and KL(posterior || prior).
     n : int
         The number of rows.
     """
@@ -45,12 +45,7 @@ class Bound(Worded):
     about: str
     method: str
     loss: Loss
-    train_loss: PerReplicate
-    kl: PerReplicate
     n: int
-    _held_out: bool = False
-    #: The distribution, if the bound is about a random draw from it.
-    _drawn_from: str | None = None
 
     @property
     def vacuous(self) -> PerReplicate:
@@ -62,17 +57,47 @@ class Bound(Worded):
         fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         return fields | {"loss": str(self.loss), "vacuous": self.vacuous}
 
+    @property
+    @abstractmethod
+    def _observed_loss(self) -> PerReplicate:
+        """The mean loss on the rows that the bound was computed from."""
+
+    @property
+    @abstractmethod
+    def _terms(self) -> str:
+        """What the bound was computed from, in a few words."""
+
     def _describe(self, claim: str) -> str:
-        vacuous = " This is vacuous: the loss cannot be larger." if np.all(self.vacuous) else ""
-        rows = "held-out" if self._held_out else "training"
-        return (
-            f"{claim}{vacuous}\n({self.kind}; {self.method} bound; {self.loss}; {rows} loss "
-            f"{show(self.train_loss)}, KL {show(self.kl)}, n = {self.n})"
-        )
+        if np.all(self.vacuous):
+            claim += " This is vacuous: the loss cannot be larger."
+        details = f"{self.kind}; {self.method} bound; {self.loss}; {self._terms}, n = {self.n}"
+        return f"{claim}\n({details})"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ExpectedBound(Bound):
+class PacBayesBound(Bound):
+    """A `Bound` that pays for a posterior's distance from its prior.
+
+    Attributes
+    ----------
+    train_loss, kl : float or (...)
+        The training error and KL(posterior || prior).
+    """
+
+    train_loss: PerReplicate
+    kl: PerReplicate
+
+    @property
+    def _observed_loss(self) -> PerReplicate:
+        return self.train_loss
+
+    @property
+    def _terms(self) -> str:
+        return f"training loss {show(self.train_loss)}, KL {show(self.kl)}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ExpectedBound(PacBayesBound):
     """A `Bound` on the Gibbs error averaged over training sets.
 
     Attributes
@@ -137,7 +162,8 @@ def with_least_kl(
     return gaussian, np.min(np.broadcast_arrays(*map(gaussian.kl, priors)), axis=0)
 
 
-def gaussian_of(posterior: CoefficientPosterior) -> GaussianPosterior:
+def gaussian_of(posterior: object) -> GaussianPosterior:
+    posterior = unwrapped(posterior)
     if not isinstance(posterior, CoefficientPosterior):
         raise InputError(
             f"A PAC-Bayes bound needs a posterior over coefficients, but got "

@@ -1,20 +1,18 @@
-"""Certificates: guarantees about one data set."""
+"""The PAC-Bayes certificate of a posterior, from its training rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, PerReplicate, per_replicate
+from bayesridge._base.arrays import Array, per_replicate
 from bayesridge._base.data import Rows
-from bayesridge._base.text import show, show_upper
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.baseline import clipped_share, constant_losses
-from bayesridge.bounds.bound import Bound, check_bounded, gaussian_of, with_least_kl
+from bayesridge.bounds.bound import check_bounded, gaussian_of, with_least_kl
+from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.independence import check_unseen, shared_rows, warn_of_dependence
 from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
@@ -26,6 +24,7 @@ from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
 from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior, as_priors, count_candidates
+from bayesridge.posterior.protocols import unwrapped
 
 Method: TypeAlias = Literal[
     "kl", "catoni", "mcallester", "quadratic", "linear", "tandem", "split-kl"
@@ -42,69 +41,6 @@ _FOR_ONE_LOSS: dict[str, type[Loss]] = {"tandem": ZeroOne, "split-kl": ClippedSq
 _SPLITS = (1 / 4, 1 / 16, 1 / 64, 1 / 256)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Certificate(Bound):
-    """A `Bound` that holds with probability 1 - ``delta`` over the draw of the rows.
-
-    Attributes
-    ----------
-    delta : float
-        The chance that the bound is allowed to fail.
-    candidates : int
-        The number of priors that it has paid for.
-    assumes_unseen : bool
-        Whether it takes your word that a predictor never saw the held-out rows.
-    grouped : bool
-        Whether it is about the mean loss of a new group of rows. Then ``n`` counts groups.
-    baseline_error : float or (...)
-        The error of always predicting these rows' commonest label, or their mean. Only a bound
-        below it shows that anything was learnt.
-    clipped_share : float, (...) or None
-        For a clipped loss, the share of the rows whose prediction misses by the clipping level or
-        more. The bound says nothing of how far those miss.
-    """
-
-    delta: float
-    candidates: int = 1
-    assumes_unseen: bool = False
-    grouped: bool = False
-    baseline_error: PerReplicate
-    clipped_share: PerReplicate = None
-
-    def majority_vote(self) -> "Certificate":
-        """Return the certificate of the majority vote, from a Gibbs certificate for 0-1 loss.
-
-        The vote errs at most twice as often as a random draw.
-        """
-        if not isinstance(self.loss, ZeroOne) or self._drawn_from is None:
-            raise InputError("The majority-vote bound needs a Gibbs certificate for 0-1 loss.")
-        bound = per_replicate(np.minimum(2 * self.bound, 1.0))
-        about, method = f"the majority vote of {self._drawn_from}", f"twice the Gibbs {self.method}"
-        return replace(self, bound=bound, about=about, method=method, _drawn_from=None)
-
-    @property
-    def confidence(self) -> str:
-        """The confidence 1 - delta as a percentage in text, never rounded up."""
-        share = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(self.delta)))
-        return f"{share:%}"
-
-    def __repr__(self) -> str:
-        unit = "averaged over the rows of a new group" if self.grouped else "on a new row"
-        sentences = [
-            f"With {self.confidence} confidence, the expected loss of {self.about} {unit} is at "
-            f"most {show_upper(self.bound)}.",
-            f"A constant guess has a loss of {show(self.baseline_error)}.",
-        ]
-        if self.clipped_share is not None:
-            sentences.append(
-                f"The loss is clipped in {np.mean(self.clipped_share):.1%} of the rows."
-            )
-        if self.assumes_unseen:
-            seen = "groups" if self.grouped else "rows"
-            sentences.append(f"This rests on your word that it never saw these {seen}.")
-        return self._describe(" ".join(sentences))
-
-
 def certify(
     posterior: CoefficientPosterior | GaussianProcessPosterior,
     X: ArrayLike,
@@ -115,7 +51,7 @@ def certify(
     delta: float = 0.05,
     method: Method = "kl",
     tradeoff: ArrayLike | None = None,
-) -> Certificate:
+) -> PacBayesCertificate:
     """Return a PAC-Bayes bound on the true Gibbs error of a posterior, in the loss's own units.
 
     The posterior may depend on the rows in any way. The rows must be independent, and the prior,
@@ -147,7 +83,7 @@ def certify(
 
     Returns
     -------
-    Certificate
+    PacBayesCertificate
         The bound for each replicate, with its ingredients.
 
     Examples
@@ -158,14 +94,9 @@ def certify(
     >>> certify(model.fit(X, labels), X, labels, prior=model.prior, loss=ZeroOne()).bound < 0.1
     True
     """
-    if isinstance(getattr(posterior, "posterior", None), CoefficientPosterior):
-        raise InputError(
-            "This is the result for a table. Pass its .posterior and that one's features, or let "
-            "certify_table do it all."
-        )
-    rows, settings = Rows.of(X, y), (loss, delta, method, tradeoff)
+    posterior, rows = unwrapped(posterior), Rows.of(X, y)
     if isinstance(posterior, GaussianProcessPosterior):
-        certificate = _certificate(_process(posterior, prior), rows, *settings)
+        subject = _process(posterior, prior)
     else:
         priors = as_priors(_own_prior(posterior) if prior is None else prior)
         remedy = "Learn the prior on one part of the rows, and certify on the others."
@@ -177,7 +108,8 @@ def certify(
                 "The formula was fitted on these rows, and a centre, scale, basis or knots from "
                 "them void the bound. State the numbers, as in I((x - 50) / 10)."
             )
-        certificate = certify_trusting(posterior, rows, priors, *settings)
+        subject = _gaussian(posterior, priors)
+    certificate = _certificate(subject, rows, loss, delta=delta, method=method, tradeoff=tradeoff)
     warn_of_dependence(rows)
     return certificate
 
@@ -189,12 +121,10 @@ def certify_trusting(
     loss: Loss,
     delta: float,
     method: Method,
-    tradeoff: ArrayLike | None = None,
-) -> Certificate:
+) -> PacBayesCertificate:
     """Do what `certify` does, for a caller that knows that the priors never saw the rows."""
-    gaussian, kl = with_least_kl(posterior, priors)
-    subject = _Subject(gaussian, gaussian.about, kl, count_candidates(priors))
-    return _certificate(subject, rows, loss, delta, method, tradeoff)
+    subject = _gaussian(posterior, priors)
+    return _certificate(subject, rows, loss, delta=delta, method=method, tradeoff=None)
 
 
 class _Subject(NamedTuple):
@@ -206,6 +136,11 @@ class _Subject(NamedTuple):
     candidates: int
 
 
+def _gaussian(posterior: CoefficientPosterior, priors: Sequence[Prior]) -> _Subject:
+    gaussian, kl = with_least_kl(posterior, priors)
+    return _Subject(gaussian, gaussian.about, kl=kl, candidates=count_candidates(priors))
+
+
 def _own_prior(posterior: object) -> object:
     """Return the prior that a posterior was fitted under, if that was stated beforehand."""
     model = (
@@ -215,7 +150,7 @@ def _own_prior(posterior: object) -> object:
     )
     source = model if isinstance(model, KnownNoiseModel | GLM) else posterior
     if (prior := getattr(source, "prior", None)) is None:
-        gaussian_of(posterior)  # type: ignore[arg-type]  # which has a better message, if any
+        gaussian_of(posterior)  # which may have a better message
         raise InputError(
             "This posterior has no Gaussian prior of its own. Pass prior=br.Prior(...), chosen "
             "without these rows."
@@ -225,7 +160,9 @@ def _own_prior(posterior: object) -> object:
 
 def _process(posterior: GaussianProcessPosterior, prior: object) -> _Subject:
     kernel = posterior.model.kernel
-    kernels = [kernel] if prior is None else prior if isinstance(prior, list | tuple) else [prior]
+    if prior is None:
+        prior = kernel
+    kernels = prior if isinstance(prior, list | tuple) else [prior]
     if not all(isinstance(one, Kernel) for one in kernels) or kernel not in kernels:
         raise InputError(
             "A Gaussian process's prior is its kernel. Leave out prior, or pass the list of all "
@@ -243,35 +180,39 @@ def _process(posterior: GaussianProcessPosterior, prior: object) -> _Subject:
 
 def _certificate(
     subject: _Subject, rows: Rows, loss: Loss, delta: float, method: str, tradeoff: ArrayLike | None
-) -> Certificate:
+) -> PacBayesCertificate:
     checks.choice("method", method, [*METHODS, *_FOR_ONE_LOSS])
     delta = checks.probability("delta", delta)
     if tradeoff is not None and (method not in ("catoni", "linear") or np.ndim(tradeoff) > 1):
         raise InputError("tradeoff is a number or a flat list, for 'catoni' and 'linear' only.")
     check_bounded(loss)
-    if not isinstance(loss, needed := _FOR_ONE_LOSS.get(method, Loss)):
+    needed = _FOR_ONE_LOSS.get(method, Loss)
+    if not isinstance(loss, needed):
         raise InputError(f"The {method} bound needs {needed.__name__} loss. Choose another method.")
+
     predictive, n, top = subject.posterior.predict(rows), rows.y.shape[-1], loss.upper_bound
     found = mean_loss(loss.gibbs, loss, predictive, rows.y)
     train_loss, kl = np.broadcast_arrays(found.value, subject.kl)
-    share, terms = np.clip(train_loss / top, 0.0, 1.0), (kl, n, delta)
-    if vote := method == "tandem":
+    share, candidates = np.clip(train_loss / top, 0.0, 1.0), subject.candidates
+    is_vote = method == "tandem"
+    if is_vote:
         tandem_loss = np.square(found.per_row).mean(axis=-1)
-        bound = pac_bayes.tandem_bound(tandem_loss, *terms, subject.candidates)
+        bound = pac_bayes.tandem_bound(tandem_loss, kl, n, delta, candidates)
     elif method == "split-kl":
-        bound, paid = 1.0, subject.candidates * len(_SPLITS)
+        bound, paid = 1.0, candidates * len(_SPLITS)
         for split in _SPLITS:
             lower = ClippedSquared(split * top)
             capped = mean_loss(lower.gibbs, lower, predictive, rows.y).value / top
-            bound = np.minimum(bound, pac_bayes.split_kl_bound(share, capped, split, *terms, paid))
+            at_split = pac_bayes.split_kl_bound(share, capped, split, kl, n, delta, paid)
+            bound = np.minimum(bound, at_split)
     else:
         options = {} if tradeoff is None else {"tradeoff": tradeoff}
-        bound = METHODS[method](share, *terms, subject.candidates, **options)
-    return Certificate(
+        bound = METHODS[method](share, kl, n, delta, candidates, **options)
+    return PacBayesCertificate(
         bound=per_replicate(top * bound),
         kind="certificate",
-        about=f"{'the majority vote of' if vote else 'a random draw from'} {subject.about}",
-        _drawn_from=None if vote else subject.about,
+        about=f"{'the majority vote of' if is_vote else 'a random draw from'} {subject.about}",
+        _drawn_from=None if is_vote else subject.about,
         method=method,
         loss=loss,
         train_loss=per_replicate(train_loss),

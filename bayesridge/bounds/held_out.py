@@ -18,15 +18,16 @@ from bayesridge._base.labels import check_rows, index_of, rows_of
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.baseline import clipped_share, constant_losses
 from bayesridge.bounds.bound import check_bounded
-from bayesridge.bounds.certificate import Certificate
+from bayesridge.bounds.guarantee import HeldOutCertificate
 from bayesridge.bounds.independence import check_unseen, has_record, warn_of_dependence
 from bayesridge.errors import InputError, field
 from bayesridge.evaluate.prediction_error import bayes_error, mean_loss
 from bayesridge.learners.classifiers.labels import check_labels
 from bayesridge.learners.sklearn_adapter import posterior_in
 from bayesridge.losses import Loss, ZeroOne
-from bayesridge.posterior.classifier import Classifier
+from bayesridge.posterior.classifier import Classifier, for_targets
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive
+from bayesridge.posterior.protocols import unwrapped
 
 
 def certify_held_out(
@@ -39,7 +40,7 @@ def certify_held_out(
     groups: ArrayLike | None = None,
     method: Literal["betting"] | None = None,
     rng: Seed = 0,
-) -> Certificate:
+) -> HeldOutCertificate:
     """Return a bound on the true error of one fixed predictor, from rows that it never saw.
 
     The package's own fits are checked for having seen the rows. For any other predictor that rests
@@ -65,15 +66,15 @@ def certify_held_out(
         groups must be independent, and new to the predictor. The bound is then about the mean loss
         of a new group, in which each group counts once however many rows it has.
     method : "betting", optional
-        `pac_bayes.betting_bound`, which is tighter for a clipped loss. By default the bound is the
-        exact binomial one for 0-1 loss without groups, and otherwise the kl form of Hoeffding's.
+        The bound is the tightest for the loss: the exact binomial one for 0-1 loss without groups,
+        and otherwise `pac_bayes.betting_bound`. This asks for betting in the first case too.
     rng : int or Generator
         With the rows, it seeds their shuffle for betting. Fix it beforehand.
 
     Returns
     -------
-    Certificate
-        The bound. Its ``train_loss`` is the error on these held-out rows, and its ``kl`` is 0.
+    HeldOutCertificate
+        The bound, with the ``test_loss`` on these rows.
 
     Examples
     --------
@@ -86,12 +87,10 @@ def certify_held_out(
     delta = checks.probability("delta", delta)
     if method is not None:
         checks.choice("method", method, ["betting"])
-    encoding = getattr(posterior, "encoding", None)
-    if hasattr(encoding, "features") and column_labels(X) not in (
-        None,
-        posterior.encoding.features,
-    ):
-        X = posterior.encoding.apply(X).X
+    posterior = unwrapped(posterior)
+    encoding: Any = getattr(posterior, "encoding", None)
+    if hasattr(encoding, "features") and column_labels(X) not in (None, encoding.features):
+        X = encoding.apply(X).X
     losses, constant, about = _losses(posterior, X, y, loss)
     owner = getattr(posterior, "__self__", posterior)  # of a method such as fit.predict
     ours = posterior_in(owner) or owner
@@ -104,7 +103,7 @@ def certify_held_out(
     # A pipeline's other steps, and a search, keep no record of their rows.
     checked = rows is not None and has_record(ours) and not hasattr(owner, "get_params")
     held_out = HeldOutLosses(losses, constant, None if groups is None else _codes(groups, X, y))
-    found = from_losses(held_out, loss, delta, method, rng, about)
+    found = from_losses(held_out, loss, delta=delta, rng=rng, about=about, bets=bool(method))
     # No fit has a record of the groups that it has seen.
     return replace(found, assumes_unseen=not checked or groups is not None)
 
@@ -125,26 +124,22 @@ class HeldOutLosses(NamedTuple):
 
 
 def from_losses(
-    held_out: HeldOutLosses, loss: Loss, delta: float, method: str | None, rng: Seed, about: str
-) -> Certificate:
+    held_out: HeldOutLosses, loss: Loss, *, delta: float, rng: Seed, about: str, bets: bool = False
+) -> HeldOutCertificate:
     """Return the certificate that a predictor's losses on held-out rows give."""
     losses, grouped = held_out.independent(held_out.own), held_out.groups is not None
     n, shares = losses.shape[-1], np.clip(losses / loss.upper_bound, 0.0, 1.0)
-    if method == "betting":
-        bound = _betting_bound(shares, delta, checks.generator(rng))
-    elif isinstance(loss, ZeroOne) and not grouped:
+    if isinstance(loss, ZeroOne) and not grouped and not bets:
         method, bound = "binomial", pac_bayes.binomial_bound(shares.sum(axis=-1), n, delta)
     else:
-        method, bound = "Hoeffding", pac_bayes.kl_inverse(shares.mean(axis=-1), -np.log(delta) / n)
-    return Certificate(
+        method, bound = "betting", _betting_bound(shares, delta, checks.generator(rng))
+    return HeldOutCertificate(
         bound=loss.upper_bound * bound,
         kind="certificate",
         about=about,
-        _held_out=True,
         method=f"{method} test-set",
         loss=loss,
-        train_loss=per_replicate(losses.mean(axis=-1)),
-        kl=0.0,
+        test_loss=per_replicate(losses.mean(axis=-1)),
         n=n,
         delta=delta,
         grouped=grouped,
@@ -161,7 +156,9 @@ def _betting_bound(shares: Array, delta: float, rng: np.random.Generator) -> Per
     seed, n = int(rng.integers(2**63)), shares.shape[-1]
 
     def shuffled(own: Array) -> Array:
-        return np.random.default_rng([seed, zlib.crc32(own.tobytes())]).permutation(own)
+        # Rounded, so that another machine's last digits give the same order.
+        digest = zlib.crc32(own.round(9).tobytes())
+        return np.random.default_rng([seed, digest]).permutation(own)
 
     bound = pac_bayes.betting_bound(np.apply_along_axis(shuffled, -1, shares), delta)
     # Sorted losses of two values seed too few orders, but their exact bound needs none.
@@ -217,9 +214,7 @@ def _losses(predictor: Any, X: Any, y: Any, loss: Loss) -> tuple[Array, Array, s
         return wrong, constant_losses(loss, None, np.ravel(y)), "the classifier"
     found = _predictions(predictor, X)
     if isinstance(found, Predictive):
-        fit = SimpleNamespace(predict=lambda X: found)
-        own = predictor if isinstance(predictor, Classifier) else fit
-        losses = bayes_error(own, X, y, loss=loss).per_row
+        losses = bayes_error(SimpleNamespace(predict=lambda X: found), X, y, loss=loss).per_row
         targets = values_for_rows(y, losses.shape[-1:], None)
         return losses, constant_losses(loss, found, targets), "the averaged prediction"
     about = f"the {type(predictor).__name__}" if hasattr(predictor, "predict") else "the function"
@@ -251,7 +246,7 @@ def _predictions(predictor: Any, X: Any) -> Any:
             "you already have, see br.pac_bayes."
         )
     try:
-        return predict(X)
+        return for_targets(predictor, predict(X))
     except InputError:
         raise
     except ValueError as error:  # which is how scikit-learn says that it is not fitted, too

@@ -1,9 +1,8 @@
 """The command line: a thin layer over the workflows."""
 
-from importlib import metadata
-
 import typer
 
+from bayesridge import __version__
 from bayesridge.cli.certify import certify
 from bayesridge.cli.compare import compare
 from bayesridge.cli.console import checked_output, guarded
@@ -25,7 +24,7 @@ for command in (compare, fit, predict, study, certify):
 def _top(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
     """Is my posterior right, and how good is it?"""
     if version:
-        print(metadata.version("bayesridge"))
+        print(__version__)
         raise typer.Exit
 
 

@@ -30,6 +30,9 @@ def certify(
         bool, Option("--independent", help="The rows are, despite dates or an id that repeats.")
     ] = False,
     delta: Annotated[float, Option(help="The chance that the guarantee fails.")] = 0.05,
+    pac_bayes: Annotated[
+        bool, Option("--pac-bayes", help="Also print the bound for a draw from a posterior.")
+    ] = False,
     out: Annotated[
         Path | None, Option(metavar="FIT.nc", help="Save the predictor and its certificate.")
     ] = None,
@@ -53,7 +56,6 @@ def certify(
         delta=delta,
         rng=seed,
         task=task,
-        method="betting",
         groups=group,
         independent=independent,
         missing_category=missing_category,
@@ -62,7 +64,8 @@ def certify(
     if out is not None:
         br.save(unrecorded(result.predictor), out)
     values = options.data_dict(result.rows, result.dropped_rows, result.encoding.features)
-    document = certificate_document(result, f"{result.encoding.target} in {file.name}")
+    title = f"{result.encoding.target} in {file.name}"
+    document = certificate_document(result, title, pac_bayes=pac_bayes)
     publish(document, result.to_dict() | values | {"seed": seed}, as_json, report)
     if out is not None:
         notice(f"Wrote {out}, for bayesridge predict")

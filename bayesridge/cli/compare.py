@@ -130,7 +130,7 @@ def _from_table(
     prior_sd: float | None,
     noise_sd: float | None,
 ) -> _Problem:
-    from bayesridge.tables.encode.formula_design import design_of
+    from bayesridge.tables.encode.design import make_design
     from bayesridge.workflows.table_model import (
         conjugate_model,
         likelihood_named,
@@ -145,7 +145,9 @@ def _from_table(
     )
     likelihood, table = likelihood_named(own.likelihood), reading.read(file)
     classes = own.likelihood == "bernoulli"
-    design = design_of(table, target, own.drop or (), own.missing_category, classes)
+    design = make_design(
+        table, target, own.drop or (), missing_category=own.missing_category, classes=classes
+    )
     notice(*design.notices)
     if own.likelihood is None and design.y.nunique() == 2:
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")

@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.text import show_with_error
 from bayesridge.errors import InputError
-from bayesridge.posterior.classifier import ProbabilisticClassifier
-from bayesridge.posterior.likelihoods import Bernoulli
-from bayesridge.posterior.observed import observed
+from bayesridge.posterior.classifier import for_targets
 from bayesridge.posterior.predictive import Predictive
-from bayesridge.posterior.protocols import Posterior
+from bayesridge.posterior.protocols import Posterior, unwrapped
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +48,8 @@ class Estimate:
 
 
 def predictive_of(posterior: Posterior, X: ArrayLike) -> Predictive:
+    """Return any posterior's distribution of the targets at these rows."""
+    posterior = unwrapped(posterior)
     if not hasattr(posterior, "predict") or hasattr(posterior, "fit"):
         raise InputError(
             f"Expected a posterior, but got {type(posterior).__name__}. Pass the result of "
@@ -62,10 +62,7 @@ def predictive_of(posterior: Posterior, X: ArrayLike) -> Predictive:
             "predict must return a Predictive with one value for each row, on the last axis. "
             "Return br.GaussianPredictive(predictions), for predictions of shape (rows,)."
         )
-    if isinstance(posterior, ProbabilisticClassifier):
-        # Its predict gives the log-odds, which are no prediction of y.
-        return observed(predictive, Bernoulli())
-    return predictive
+    return for_targets(posterior, predictive)
 
 
 def average_over_rows(

@@ -14,7 +14,7 @@ from bayesridge.evaluate.reach import within_reach
 from bayesridge.posterior.coefficients import given_features
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.predictive import Predictive
-from bayesridge.posterior.protocols import Posterior
+from bayesridge.posterior.protocols import Posterior, unwrapped
 from bayesridge.truth.gaussian_kl import gaussian_kl, true_variance
 from bayesridge.truth.regression import Truth, check_truth, inputs_for, law_of
 
@@ -83,6 +83,7 @@ def kl_risk(
     KLRisk(0.5 over 1 rows)
     """
     check_truth(truth)
+    posterior = unwrapped(posterior)
     predictive = predictive_of(posterior, X)
     plain = _is_gaussian(predictive, truth, moment_matched)
     rows = inputs_for(truth, X, posterior=given_features(posterior))

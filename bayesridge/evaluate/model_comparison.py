@@ -14,6 +14,7 @@ from bayesridge.learners.exact import ExactPosterior
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior, rows_of_process
 from bayesridge.posterior.coefficients import tempering_of, training_rows
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
+from bayesridge.posterior.protocols import unwrapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +53,7 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
 
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("Pass a dict of at least two fits, as in {'small': fit, 'large': other}.")
-    exact: dict[str, Any] = {name: getattr(fit, "posterior", fit) for name, fit in fits.items()}
+    exact: dict[str, Any] = {name: unwrapped(fit) for name, fit in fits.items()}
     first, scores = next(iter(exact)), {}
     for name, fit in exact.items():
         with field(str(name)):

@@ -17,9 +17,12 @@ from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
 from bayesridge.learners.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
 from bayesridge.posterior.draws import LOG_PRIOR
+from bayesridge.posterior.foreign import from_draws
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior
+from bayesridge.posterior.protocols import unwrapped
+from bayesridge.posterior.reader import is_draws
 from bayesridge.posterior.top_level import LOG_PRIOR_OF
 
 if TYPE_CHECKING:
@@ -93,7 +96,7 @@ def prior_sensitivity(
 
     Parameters
     ----------
-    posterior : CoefficientPosterior
+    posterior : CoefficientPosterior, or anything that `from_draws` takes
         The fit of a conjugate model, a `HierarchicalModel` or a `GLM`, or draws of one data set.
     prior : Prior or (chain, draw) array, optional
         The prior, or its log density at each draw. Only a posterior that does not know its own
@@ -112,16 +115,14 @@ def prior_sensitivity(
     >>> found.shift.round(3), round(found.conflict, 3)
     (array([-0.476]), 0.201)
     """
-    if isinstance(of_table := getattr(posterior, "posterior", None), CoefficientPosterior):
-        posterior = of_table
+    posterior = from_draws(posterior) if is_draws(posterior) else unwrapped(posterior)
     if isinstance(posterior, ConjugatePosterior | HierarchicalPosterior) and prior is not None:
         raise InputError("This fit knows its own prior. Leave out prior.")
     if not isinstance(posterior, ConjugatePosterior | HierarchicalPosterior | LinearDraws):
         if not isinstance(posterior, GaussianPosterior):
             raise InputError(
                 "prior_sensitivity takes the fit of a conjugate model, a HierarchicalModel or a "
-                f"GLM, or draws, but got {type(posterior).__name__}. For a trace pass "
-                "from_draws(trace)."
+                f"GLM, or draws, but got {type(posterior).__name__}."
             )
         # With Gaussian noise, the attribute is only a prior to certify against.
         own = None if posterior.likelihood == GAUSSIAN else posterior.prior

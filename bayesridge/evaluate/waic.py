@@ -11,7 +11,7 @@ from bayesridge.evaluate.estimate import Estimate, average_over_rows, predictive
 from bayesridge.losses.regression import Log
 from bayesridge.posterior.coefficients import is_weighted, tempering_of
 from bayesridge.posterior.predictive import Predictive
-from bayesridge.posterior.protocols import Posterior
+from bayesridge.posterior.protocols import Posterior, unwrapped
 
 _MOST_VARIANCE = 0.4
 _REMEDY = "Use the exact loo() of a conjugate fit, or held-out rows."
@@ -38,6 +38,7 @@ def waic(posterior: Posterior, X: ArrayLike, y: ArrayLike) -> Estimate:
     Estimate
         The mean, its Monte Carlo error and the value at each row.
     """
+    posterior = unwrapped(posterior)
     predictive, variances = predictive_of(posterior, X), []
     observed = predictive.likelihood.coded(targets(y, X))
 

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import replace
-from importlib import metadata
 from typing import Any
 
 import numpy as np
 
+from bayesridge import __version__
 from bayesridge._base.arrays import Array
+from bayesridge._base.copies import replaced
 from bayesridge._base.files import PathLike
 from bayesridge._base.netcdf import SAVED_FIT, check_seal, load_tree, write_dataset
 from bayesridge.errors import InputError
@@ -16,6 +17,7 @@ from bayesridge.learners.exact import ExactPosterior
 from bayesridge.learners.records import from_exact, to_exact
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.posterior.protocols import unwrapped
 from bayesridge.posterior.records import (
     Record,
     from_classifier,
@@ -43,6 +45,7 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
     """
     import xarray as xr
 
+    posterior = unwrapped(posterior)
     if not isinstance(posterior, CoefficientPosterior | LinearClassifier):
         raise InputError(
             f"save takes a posterior over coefficients and then a path, but got "
@@ -57,21 +60,19 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
         arrays[name] = array
         return {"__array__": name}
 
-    to_record: Any = from_exact if isinstance(posterior, ExactPosterior) else from_posterior
-    to_record = from_classifier if isinstance(posterior, LinearClassifier) else to_record
     # As text of its own, since its keys are the user's column names.
     encoding = posterior.encoding and json.dumps(posterior.encoding.to_dict())
-    record = to_record(posterior) | {"encoding": encoding, "certificate": posterior.certificate}
+    record = _to_record(posterior) | {"encoding": encoding, "certificate": posterior.certificate}
     # A fit without its rows could not find it again.
-    if misfit := getattr(posterior, "misfit", ""):
-        record["misfit"] = misfit
+    if isinstance(posterior, CoefficientPosterior) and posterior.misfit:
+        record["misfit"] = posterior.misfit
     content = json.dumps(record, default=set_aside, allow_nan=False)
     dataset = xr.Dataset(
         {k: ([f"{k}_{axis}" for axis in range(np.ndim(v))], v) for k, v in arrays.items()},
         attrs={
             SAVED_FIT: content,
             "format_version": FORMAT_VERSION,
-            "bayesridge_version": metadata.version("bayesridge"),
+            "bayesridge_version": __version__,
         },
     )
     checksums = {name: {"fletcher32": True} for name, array in arrays.items() if np.ndim(array)}
@@ -118,15 +119,31 @@ def load(path: PathLike) -> Any:
     )
 
 
-def _from_record(record: Record) -> CoefficientPosterior | LinearClassifier:
-    read = to_exact if "model" in record else to_classifier if "classes" in record else to_posterior
-    posterior = read(record)
-    posterior.certificate = record.get("certificate")
-    if isinstance(posterior, CoefficientPosterior) and "misfit" in record:
-        posterior.misfit = str(record["misfit"])
-    if record["encoding"] is not None:
-        from bayesridge.tables.encode.encoding import Encoding
+def _to_record(posterior: CoefficientPosterior | LinearClassifier) -> Record:
+    if isinstance(posterior, LinearClassifier):
+        return from_classifier(posterior)
+    if isinstance(posterior, ExactPosterior):
+        return from_exact(posterior)
+    return from_posterior(posterior)
 
-        encoding = Encoding.from_dict(json.loads(record["encoding"]))
-        posterior.encoding = replace(encoding, unseen_as_baseline=posterior.certificate is not None)
-    return posterior
+
+def _from_record(record: Record) -> CoefficientPosterior | LinearClassifier:
+    posterior: CoefficientPosterior | LinearClassifier
+    if "classes" in record:
+        posterior = to_classifier(record)
+    elif "model" in record:
+        posterior = to_exact(record)
+    else:
+        posterior = to_posterior(record)
+
+    certificate = record.get("certificate")
+    posterior = replaced(posterior, certificate=certificate)
+    if "misfit" in record:
+        posterior = replaced(posterior, misfit=str(record["misfit"]))
+    if record["encoding"] is None:
+        return posterior
+    from bayesridge.tables.encode.encoding import Encoding
+
+    encoding = Encoding.from_dict(json.loads(record["encoding"]))
+    encoding = replace(encoding, unseen_as_baseline=certificate is not None)
+    return replaced(posterior, encoding=encoding)

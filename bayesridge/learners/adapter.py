@@ -10,7 +10,7 @@ from bayesridge._base.arrays import Array, per_replicate
 from bayesridge.errors import InputError
 from bayesridge.learners.sklearn_adapter import SklearnFit, SklearnLearner
 from bayesridge.learners.traits import Traits
-from bayesridge.losses import Logistic
+from bayesridge.posterior.classifier import for_targets
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive
 
@@ -46,23 +46,18 @@ def _adapted(learner: Any) -> Any:
     return SklearnLearner(learner) if hasattr(learner, "get_params") else learner
 
 
-def predict(fitted: Any, X: Array) -> Predictive:
+def predict(fitted: Any, X: Array, traits: Traits) -> Predictive:
     """Return any fit's predictive at a copy of X. Plain predictions are a point estimate's."""
     found = fitted.predict(X.copy())
-    if isinstance(found, Predictive):
-        return found
-    values = checks.numbers("The result of predict", found)
-    return GaussianPredictive(values[:, 0] if values.shape == (len(X), 1) else values)
+    if not isinstance(found, Predictive):
+        values = checks.numbers("The result of predict", found)
+        found = GaussianPredictive(values[:, 0] if values.shape == (len(X), 1) else values)
+    only_ranks = isinstance(fitted, SklearnFit) and not hasattr(fitted, "probabilities")
+    return for_targets(fitted, found, log_odds=traits.task == "classification" and not only_ranks)
 
 
-def probability(fitted: Any, X: Array, traits: Traits) -> Array:
+def probability(predictive: Predictive) -> Array:
     """Return the chance of the label +1. A regression on the labels estimates 2 probability - 1."""
-    if hasattr(fitted, "probabilities"):
-        return np.asarray(fitted.probabilities(X.copy())[..., 1])
-    predictive = predict(fitted, X)
     if predictive.likelihood == Bernoulli():
         return predictive.mean
-    if traits.task == "classification" and not isinstance(fitted, SklearnFit):
-        # The mean of the class probability, which is what logistic loss scores.
-        return np.exp(-Logistic().averaged(np.ones(predictive.mean.shape), predictive)[0])
     return np.asarray(np.clip((1 + predictive.mean) / 2, 0.0, 1.0))

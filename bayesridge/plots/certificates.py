@@ -25,8 +25,8 @@ def bounds(results: Mapping[str, Bound], *, ax: Axes | None = None) -> Axes:
         The axes that were drawn on.
     """
     ax, places = axes(ax), range(len(results))
-    observed = [result.train_loss for result in results.values()]
-    added = [result.bound - result.train_loss for result in results.values()]
+    observed = [result._observed_loss for result in results.values()]
+    added = [result.bound - result._observed_loss for result in results.values()]
     ax.barh(places, observed, color=COLOURS[0], label="observed loss")
     bars = ax.barh(places, added, left=observed, color=COLOURS[4], label="added by the bound")
     ax.bar_label(bars, [show_upper(result.bound, 3) for result in results.values()], padding=3)

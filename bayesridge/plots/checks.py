@@ -9,6 +9,7 @@ from bayesridge.errors import InputError
 from bayesridge.evaluate.left_out import left_out_residuals
 from bayesridge.plots.style import COLOURS, axes
 from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.posterior.protocols import unwrapped
 
 # Kolmogorov's distribution has 95% of its mass below this.
 _KOLMOGOROV = 1.358
@@ -72,7 +73,7 @@ def loo_pit(fit: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _posterior(fit: Any) -> CoefficientPosterior:
-    posterior = getattr(fit, "posterior", fit)
+    posterior = unwrapped(fit)
     if not isinstance(posterior, CoefficientPosterior):
         raise InputError(f"This needs a conjugate fit or a table's, but got {type(fit).__name__}.")
     return posterior

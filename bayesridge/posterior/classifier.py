@@ -11,7 +11,10 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns
 from bayesridge._base.provenance import Provenance
 from bayesridge.errors import InputError
-from bayesridge.posterior.predictive import GaussianPredictive, at_rows_of
+from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
+from bayesridge.posterior.observed import observed
+from bayesridge.posterior.predictive import GaussianPredictive, Predictive, at_rows_of
 
 
 class Classifier(ABC):
@@ -102,6 +105,19 @@ class ProbabilisticClassifier(Classifier):
             P(class | x), in the order of ``classes``.
         """
         return np.asarray(softmax(class_scores(self, X), axis=-1))
+
+
+def for_targets(fit: object, predicted: Predictive, *, log_odds: bool = False) -> Predictive:
+    """Return what a fit's ``predict`` gave, with a classifier's log-odds as a Bernoulli.
+
+    Whatever scores a fit passes its predictions through here, since log-odds predict no target.
+    ``log_odds`` is for a fit of another class, whose learner declares that it gives them.
+    """
+    if not (log_odds or isinstance(fit, ProbabilisticClassifier)):
+        return predicted
+    if predicted.likelihood != GAUSSIAN:
+        return predicted
+    return observed(predicted, Bernoulli())
 
 
 class LinearClassifier(Classifier):

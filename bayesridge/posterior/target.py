@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bayesridge._base import checks
 from bayesridge._base.arrays import Array
+from bayesridge._base.labels import order_of
 from bayesridge.errors import InputError
+from bayesridge.posterior.foreign import from_draws
 from bayesridge.posterior.linear_draws import LinearDraws
 
 
@@ -57,12 +57,12 @@ class ModelTarget(Target):
             names.append("log_noise_sd")
         super().__init__(density.log_prob, density.grad, names)
 
-    def to_draws(self, samples: ArrayLike) -> LinearDraws:
+    def to_draws(self, samples: Any) -> LinearDraws:
         """Return a sampler's output as a posterior that `agreement` and the evaluators take.
 
         Parameters
         ----------
-        samples : (chain, draw, p)
+        samples : (chain, draw, p), or anything that `from_draws` takes
             Unconstrained draws, in the order of ``names``. emcee's ``get_chain()`` needs
             ``.swapaxes(0, 1)``.
 
@@ -71,12 +71,14 @@ class ModelTarget(Target):
         LinearDraws
             The coefficients and the noise sd.
         """
-        values, like = checks.numbers("samples", samples), self._template
-        if values.ndim != 3 or values.shape[-1] != len(self.names or ()):
+        names, like = self.names or (), self._template
+        given = from_draws(samples)
+        if len(given.names) != len(names):
             raise InputError(
-                f"samples has shape {values.shape}, but must be (chain, draw, "
-                f"{len(self.names or ())}). For a single chain pass samples[None]."
+                f"samples has shape {given.coef.shape}, but must be (chain, draw, {len(names)})."
             )
+        order = order_of(given._columns.given, names, "The samples have")
+        values = given.coef.take(order, axis=-1) if order else given.coef
         variables = {"w": values[..., : len(like.names)].copy()} | like._constants
         if "noise_sd" in like.variables:
             variables["noise_sd"] = np.exp(values[..., -1])

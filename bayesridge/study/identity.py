@@ -10,12 +10,38 @@ from typing import Any
 
 import numpy as np
 
+from bayesridge.learners.hyperprior import Hyperprior
+from bayesridge.learners.kinds import LEARNERS
+from bayesridge.mcmc.kinds import METHODS
+from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior, as_normal
+from bayesridge.study.kinds import KINDS, TRUTHS
+from bayesridge.study.plan import Plan
+from bayesridge.truth import designs, problems
 from bayesridge.truth.regression import Truth
+from bayesridge.truth.resampled import Resampled
+
+# What a study file calls a thing is fixed, so a folder uses those names too.
+_KINDS: dict[Any, str] = {
+    made: kind
+    for kinds in (LEARNERS, METHODS, TRUTHS, *KINDS.values())
+    for kind, made in kinds.items()
+} | {
+    Truth: "linear",
+    Resampled: "resampled",
+    Hyperprior: "hyperprior",
+    designs._Function: "function",
+    problems._HalfAtOrigin: "half_at_origin",
+    problems._noise_off_the_origin: "noise_off_the_origin",
+    Plan: "plan",
+}
 
 
 def describe(value: Any) -> Any:
-    """Return a value as plain JSON, without default settings, so that new ones can be added."""
+    """Return a value as plain JSON, without default settings, so that new ones can be added.
+
+    A function is known by its name alone. If its code has changed, `replay` finds that out.
+    """
     return _describe(value, 0, set())
 
 
@@ -45,8 +71,8 @@ def _describe(value: Any, depth: int, packages: set[str]) -> Any:
         return digest(repr((array.shape, array.tolist())))
     packages.add(_package(value if inspect.isfunction(value) else type(value)))
     if inspect.isfunction(value):
-        return _function(value, inner)
-    return {"type": type(value).__name__} | {k: inner(v) for k, v in _settings(value).items()}
+        return _kind(value)
+    return {"type": _kind(type(value))} | {k: inner(v) for k, v in _settings(value).items()}
 
 
 def _settings(value: Any) -> dict[str, Any]:
@@ -66,11 +92,10 @@ def _settings(value: Any) -> dict[str, Any]:
     else:
         own = type(value).__module__.startswith("bayesridge.")
         attributes = getattr(value, "__dict__", None) or {"name": getattr(value, "__name__", "")}
-        # The record of seen rows decides no number, and the first release did not expose it.
+        # The record of seen rows decides no number.
         hidden = ("_", "provenance") if own else ()
         settings = {k: v for k, v in attributes.items() if not k.startswith(hidden)}
-        if isinstance(value, Truth) and value.noise_sd is not None:
-            # The noise implies it, and stored studies are known without it.
+        if isinstance(value, Truth) and value.likelihood == GAUSSIAN:
             del settings["likelihood"]
     try:
         defaults = {k: p.default for k, p in inspect.signature(type(value)).parameters.items()}
@@ -91,25 +116,13 @@ def _same(setting: Any, default: Any) -> bool:
     return repr(setting) == repr(default) or (numbers and bool(setting == default))
 
 
-def _function(function: Any, inner: Any) -> Any:
-    """Describe a library's function by name, and a user's by its code and the values it uses."""
-    if _package(function) in ("bayesridge", "numpy", "scipy", "sklearn"):
-        return function.__name__
-    seen = inspect.getclosurevars(function)
-    values = {**seen.globals, **seen.nonlocals, "defaults": function.__defaults__}
-    return {"code": digest(_code(function.__code__)), "uses": inner(dict(sorted(values.items())))}
-
-
 def _package(code: Any) -> str:
     return (code.__module__ or "").split(".")[0]
 
 
-def _code(code: Any) -> str:
-    constants = [
-        _code(c) if inspect.iscode(c) else sorted(map(repr, c)) if type(c) is frozenset else c
-        for c in code.co_consts
-    ]
-    return repr((code.co_code, code.co_names, constants))
+def _kind(code: Any) -> str:
+    """Return the name under which a class or a function is stored."""
+    return str(_KINDS.get(code, code.__name__))
 
 
 def digest(text: str) -> str:

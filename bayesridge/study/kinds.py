@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from bayesridge import kernels, losses
+from bayesridge._base import checks
 from bayesridge.errors import InputError, field, warn
 from bayesridge.learners.hyperprior import HYPERPRIORS
 from bayesridge.learners.kinds import MODELS, Kinds
-from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.likelihoods import Bernoulli, StudentT
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.kinds import FITTABLE
 from bayesridge.posterior.prior import Prior
@@ -16,6 +17,33 @@ from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.coefficients import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.truth.regression import Truth
 from bayesridge.truth.resampled import Resampled
+
+
+def _linear_truth(
+    coef: Any,
+    noise_sd: Any = None,
+    n_features: int | None = None,
+    design: Any = None,
+    test_design: Any = None,
+    noise_dof: float | None = None,
+    nonlinear: Any = None,
+    likelihood: Likelihood | None = None,
+) -> Truth:
+    if noise_dof is not None:
+        if likelihood is not None:
+            raise InputError("noise_dof stands for a Student-t likelihood. Give only one of them.")
+        if checks.number("noise_dof", noise_dof) <= 2:
+            raise InputError(f"noise_dof must be above 2, for a finite sd, but got {noise_dof}.")
+        likelihood = StudentT(noise_dof)
+    return Truth(
+        coef,
+        noise_sd,
+        n_features=n_features,
+        design=design,
+        test_design=test_design,
+        nonlinear=nonlinear,
+        likelihood=likelihood,
+    )
 
 
 def _design_in_file(
@@ -54,13 +82,14 @@ def _table_in_file(
     from bayesridge.tables.encode.targets import with_two_classes
     from bayesridge.tables.names import find_column
 
-    table, said = _read(file, separator, decimal, encoding, header, sheet, missing), list[str]()
+    table = _read(file, separator, decimal, encoding, header, sheet, missing)
     with field(str(file)):
         if likelihood == Bernoulli() or not holds_numbers(table[find_column(table, str(target))]):
-            table, *said = with_two_classes(table, str(target))
+            table, event = with_two_classes(table, str(target))
+            warn(f"{file.name}: {event}")
         left_out = _names("drop", drop) or ()
         design = make_design(table, str(target), left_out, missing_category=missing_category)
-        for sentence in [*said, *design.notices]:
+        for sentence in design.notices:
             warn(f"{file.name}: {sentence}")
         return Resampled(design.X, design.y, standardize=standardize, likelihood=likelihood)
 
@@ -85,7 +114,7 @@ def _names(name: str, columns: list[str] | None) -> list[str] | None:
 
 
 TRUTHS: Kinds = {
-    "linear": Truth,
+    "linear": _linear_truth,
     "two_classes": GaussianClasses,
     "table": _table_in_file,
     "polynomial_problem": problems.polynomial_problem,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesridge import __version__
 from bayesridge._base.arrays import Array
-from bayesridge._base.release import RELEASE
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.adapter import traits_of
 from bayesridge.posterior.prior import Prior
@@ -57,13 +57,13 @@ def check_stored(plan: Plan, stored: Sequence[Stored], priors: Priors) -> set[st
             for name, learner in plan.learners.items()
             if not (traits_of(learner).seeded and _is_built_in(plan, task, name))
         ]
-        changed, random = _compare(plan, one.chunk, names, priors, one.release == RELEASE)
+        changed, random = _compare(plan, one.chunk, names, priors, one.release == __version__)
         if random and _has_random_data(plan, task):
             unchecked.add(f"truths.{truth}")
         else:
             unchecked |= {f"learners.{name}" for name in random}
         if changed:
-            if one.release == RELEASE or any(is_built_in(plan.learners[k]) for k in changed):
+            if one.release == __version__ or any(is_built_in(plan.learners[k]) for k in changed):
                 raise InputError(_stale(one, changed, truth))
             outdated.add(one.release)
     if unchecked:
@@ -76,14 +76,13 @@ def check_stored(plan: Plan, stored: Sequence[Stored], priors: Priors) -> set[st
 
 
 def check_worker(plan: Plan, chunk: Chunk, priors: Priors, same_machine: bool) -> None:
-    """Refuse a worker's chunk if the user's code gives other numbers in this process."""
-    names = [
-        name
-        for name, learner in plan.learners.items()
-        if not _is_built_in(plan, chunk.task, name)
-        and (same_machine or not traits_of(learner).seeded)
-    ]
-    if changed := _compare(plan, chunk, names, priors, same_release=True).changed:
+    """Refuse a worker's chunk if the code gives other numbers in this process."""
+    if same_machine:
+        names = [name for name in plan.learners if not _is_built_in(plan, chunk.task, name)]
+    else:
+        names = [name for name, learner in plan.learners.items() if not traits_of(learner).seeded]
+    changed = _compare(plan, chunk, names, priors, same_release=True).changed
+    if changed:
         raise InputError(
             f"A worker gives other numbers than this process for {', '.join(changed)}. Workers "
             "import your modules by themselves, so they miss an edit made since they started, and "
@@ -94,7 +93,7 @@ def check_worker(plan: Plan, chunk: Chunk, priors: Priors, same_machine: bool) -
 
 def _stale(one: Stored, changed: list[str], truth: str) -> str:
     causes = "Your code or a value that it reads has changed, or is drawn once without a seed"
-    if one.release != RELEASE:
+    if one.release != __version__:
         causes += f"; or the release that wrote it ({one.release or '0.1.0'}) scored differently"
     return (
         f"{one.path} is stale: computed again, {', '.join(changed)} under the truth {truth} gives "

@@ -1,12 +1,12 @@
 """The data of a study. Seeds belong to the replicate, so how they are grouped changes nothing."""
 
-import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from bayesridge._base.arrays import Array
+from bayesridge._base.copies import replaced
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.designs import Design, Fixed
@@ -43,15 +43,24 @@ class Sample:
         return replace(self, y=y, y_test=y_test, y_twin=y if self.y_twin is self.y else y_twin)
 
     def replicate(self, index: int) -> Self:
-        truth = copy.copy(self.truth)
+        """Return the sample of one replicate."""
+
+        def inputs(X: Array) -> Array:
+            return X if X.ndim == 2 else X[index]
+
+        truth = self.truth
         if np.ndim(getattr(truth, "coef", 0)) == 2:
-            truth.coef = truth.coef[index]
-        parts = [
-            part if name.startswith("X") and part.ndim == 2 else part[index]
-            for name, part in vars(self).items()
-            if name != "truth"
-        ]
-        return type(self)(truth, *parts)
+            truth = replaced(truth, coef=truth.coef[index])
+        return type(self)(
+            truth=replaced(truth),
+            X=inputs(self.X),
+            y=self.y[index],
+            X_test=inputs(self.X_test),
+            y_test=self.y_test[index],
+            X_twin=inputs(self.X_twin),
+            y_twin=self.y_twin[index],
+            seeds=self.seeds[index],
+        )
 
 
 def simulate(
@@ -67,19 +76,20 @@ def simulate(
     ]
     seeds = np.array([generator.integers(2**31) for generator in generators])
     if isinstance(truth, Resampled):
-        parts = splits(truth, n, test_rows, generators)
-        return Sample(truth, *parts, *parts[:2], seeds)
-    drawn = copy.copy(truth)
-    if isinstance(drawn, Truth) and drawn.random:
-        drawn.coef = np.stack([drawn.draw(g).coef for g in generators])
-    train = _rows(drawn, n, False, generators)
-    test = _rows(drawn, test_rows, True, generators)
-    twin = _rows(drawn, n, False, generators) if twins else train
-    return Sample(drawn, *train, *test, *twin, seeds)
+        X, y, X_test, y_test = splits(truth, n, test_rows, generators)
+        return Sample(truth, X, y, X_test, y_test, X_twin=X, y_twin=y, seeds=seeds)
+
+    drawn = replaced(truth)
+    if isinstance(truth, Truth) and truth.random:
+        drawn = replaced(truth, coef=np.stack([truth.draw(g).coef for g in generators]))
+    X, y = _rows(drawn, n, generators, test=False)
+    X_test, y_test = _rows(drawn, test_rows, generators, test=True)
+    X_twin, y_twin = _rows(drawn, n, generators, test=False) if twins else (X, y)
+    return Sample(drawn, X, y, X_test, y_test, X_twin=X_twin, y_twin=y_twin, seeds=seeds)
 
 
 def _rows(
-    truth: Truth | GaussianClasses, n: int, test: bool, generators: list[np.random.Generator]
+    truth: Truth | GaussianClasses, n: int, generators: list[np.random.Generator], *, test: bool
 ) -> tuple[Array, Array]:
     if isinstance(truth, GaussianClasses):
         inputs, labels = zip(*(truth.simulate(n, g) for g in generators), strict=True)

@@ -2,26 +2,29 @@
 
 import io
 import json
+import operator
 import uuid
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
 
+from bayesridge import __version__
 from bayesridge._base.files import SCRATCH_GLOB, PathLike, atomic_path, check_outputs
-from bayesridge._base.release import RELEASE
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.glm import approximated
 from bayesridge.study.chunk import Chunk, Task
 from bayesridge.study.identity import describe, digest
+from bayesridge.study.migration import matches_older
 from bayesridge.study.plan import Plan
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, LOCK, CHUNKS = "study.json", ".lock", "chunks"
 RESULTS, SUMMARY = "results.nc", "summary.csv"
 _ANY_NUMBER = {"replicates": None}
@@ -71,13 +74,12 @@ class Store:
         #: A folder keeps the format that it was made in.
         self.version = FORMAT_VERSION
         self._chunks, self._manifest = folder / CHUNKS, folder / MANIFEST
-        # A replicate is the same however many others there are.
-        self._study = digest(json.dumps(self._description | _ANY_NUMBER, sort_keys=True))
-        self._stamp: dict[str, Any] = {
-            "study": self._study,
-            "release": RELEASE,
-            "run": uuid.uuid4().hex,
-        }
+        self._run = uuid.uuid4().hex
+
+    @cached_property
+    def _study(self) -> str:
+        """The digest of the plan. A replicate is the same however many others there are."""
+        return digest(json.dumps(self._description | _ANY_NUMBER, sort_keys=True))
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this study."""
@@ -111,17 +113,23 @@ class Store:
             raise InputError(f"{self._manifest} is not a study's. Name a new folder.") from None
         if version > FORMAT_VERSION:
             raise InputError(f"{self.folder} has the newer format {version}. Upgrade bayesridge.")
-        self.version = version
-        plan, ours = plan | _ANY_NUMBER, self._description | _ANY_NUMBER
-        if changed := [key for key in plan | ours if plan.get(key) != ours.get(key)]:
-            hint = (
-                " If you changed nothing, look for a value that is random and has no seed, or "
-                "that fit leaves on a learner."
-            ) * bool({"truths", "learners", "seed"} & set(changed))
-            raise InputError(
+        plan, ours = plan | _ANY_NUMBER, describe(self._plan) | _ANY_NUMBER
+        is_same = operator.eq if version > 2 else matches_older
+        changed = [key for key in plan | ours if not is_same(plan.get(key), ours.get(key))]
+        if changed:
+            message = (
                 f"{self.folder} belongs to another study, which differs in: {', '.join(changed)}. "
-                f"Name a new folder, or delete that one.{hint}"
+                "Name a new folder, or delete that one."
             )
+            if {"truths", "learners", "seed"} & set(changed):
+                message += (
+                    " If you changed nothing, look for a value that is random and has no seed, or "
+                    "that fit leaves on a learner."
+                )
+            raise InputError(message)
+        # The chunks are stamped with the folder's own description.
+        self.version = version
+        self._description = plan | {"replicates": self._plan.replicates}
 
     def plan(self) -> Plan:
         """Return the plan as the folder's format means it. In format 1, a GLM is approximated."""
@@ -139,7 +147,14 @@ class Store:
         name = "-".join(map(str, chunk.task)) + ".npz"
         arrays: dict[str, Any] = chunk._asdict() | {"notes": np.array(chunk.notes, dtype=str)}
         with atomic_path(self._chunks / name) as scratch, scratch.open("wb") as file:
-            np.savez(file, format_version=self.version, **arrays | self._stamp)
+            np.savez(
+                file,
+                format_version=self.version,
+                study=self._study,
+                release=__version__,
+                run=self._run,
+                **arrays,
+            )
 
     def read(self) -> Iterator[Stored]:
         """Yield the stored replicates that the plan asks for. Any others stay in their files."""
@@ -161,7 +176,7 @@ class Store:
 
     def set_aside(self, chunks: list[Path]) -> Path:
         """Move these chunks, and the results made from them, to a new folder that is returned."""
-        place = self.folder / f"superseded-{self._stamp['run'][:8]}"
+        place = self.folder / f"superseded-{self._run[:8]}"
         try:
             place.mkdir()
             for path in filter(
@@ -195,4 +210,5 @@ def _unpack(content: bytes, path: Path) -> Stored:
     with np.load(io.BytesIO(content), allow_pickle=False) as saved:
         task = Task(*saved["task"].tolist())
         chunk = Chunk(task, saved["values"], saved["flagged"], saved["notes"].tolist())
-        return Stored(chunk, path, *(str(saved.get(k, "")) for k in ("study", "release", "run")))
+        stamp = {key: str(saved.get(key, "")) for key in ("study", "release", "run")}
+        return Stored(chunk, path, **stamp)

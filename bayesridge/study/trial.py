@@ -11,7 +11,8 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
 from bayesridge.bounds.bound import Ingredients, ingredients
-from bayesridge.bounds.certificate import Certificate, certify
+from bayesridge.bounds.certificate import certify
+from bayesridge.bounds.guarantee import Certificate
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.bias_variance import BiasVariance, bias_variance
 from bayesridge.evaluate.estimate import Estimate
@@ -24,7 +25,6 @@ from bayesridge.losses.base import Loss
 from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.observed import observed
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior
 from bayesridge.study.simulation import Sample
@@ -81,9 +81,8 @@ class Trial:
         return self._predictions(self._fit(sample.X_twin, sample.y_twin, sample.seeds // 2))
 
     def _predictions(self, fitted: Any) -> Array:
-        X, traits = self.sample.X_test, traits_of(self.learner)
-        signed = self.of_margin or not self.linear
-        return probability(fitted, X, traits) if signed else self._at(fitted, X).mean
+        predictive = self._at(fitted, self.sample.X_test)
+        return probability(predictive) if self.of_margin or not self.linear else predictive.mean
 
     def predict(self, X: Any) -> Any:
         """Predict in place of the fit, so that the metrics share its two predictives."""
@@ -110,16 +109,14 @@ class Trial:
         return SimpleNamespace(predict=self._at_sample)
 
     def _at(self, fitted: Any, X: Array) -> Predictive:
-        predictive, shape = predict(fitted, X), (*self.sample.seeds.shape, X.shape[-2])
+        traits = traits_of(self.learner)
+        predictive, shape = predict(fitted, X, traits), (*self.sample.seeds.shape, X.shape[-2])
         if predictive.mean.shape != shape:
             raise InputError(
                 f"predict gave the shape {predictive.mean.shape} for rows of shape {shape}. "
                 "Return one prediction for each row."
             )
-        classifies = self.linear and traits_of(self.learner).task == "classification"
-        if classifies and predictive.likelihood == GAUSSIAN:
-            if not isinstance(fitted, SklearnFit) or hasattr(fitted, "probabilities"):
-                return observed(predictive, Bernoulli())
+        if traits.task == "classification" and predictive.likelihood == GAUSSIAN:
             need(self.of_margin, "the estimator gives no probabilities")
         return predictive
 

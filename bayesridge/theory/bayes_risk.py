@@ -20,6 +20,7 @@ from bayesridge.learners.conjugate import decompose, prior_names
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.ridge import Ridge
 from bayesridge.posterior.likelihoods.base import require_noise
+from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior
 from bayesridge.theory.sampling_law import SamplingLaw
 from bayesridge.truth.gaussian_kl import gaussian_kl, true_variance
@@ -109,7 +110,7 @@ def excess_of(risk: PerReplicate, matched: PerReplicate) -> PerReplicate:
 
 def baseline_caveat(truth: Truth) -> str:
     """Return the words that must follow "excess" if the truth is not a Gaussian model."""
-    gaussian = truth.noise_dof is None and (isinstance(truth.coef, Prior) or not truth.random)
+    gaussian = truth.likelihood == GAUSSIAN and (isinstance(truth.coef, Prior) or not truth.random)
     return "" if gaussian else " over the best Gaussian model; the true model would do better still"
 
 

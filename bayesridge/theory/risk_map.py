@@ -27,7 +27,7 @@ def shape_of(truth: object, models: Sequence[LinearModel]) -> Hashable | None:
     # A user's design may not be hashable, or may not follow the study's seeds.
     if not all(type(design) in (Gaussian, Polynomial) for design in designs):
         return None
-    return coef.mean, truth.n_features, designs, truth.noise_dof
+    return coef.mean, truth.n_features, designs, truth.likelihood
 
 
 class RiskMap:

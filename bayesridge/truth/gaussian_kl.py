@@ -5,8 +5,7 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.likelihoods.student import scale_for_sd
-from bayesridge.truth.regression import Truth
+from bayesridge.truth.regression import Truth, unit_scale
 
 
 def gaussian_kl(truth: Truth, true_variance: Array, squared_error: Array, variance: Array) -> Array:
@@ -19,7 +18,7 @@ def gaussian_kl(truth: Truth, true_variance: Array, squared_error: Array, varian
     value += np.log(variance / true_variance)
     value *= 0.5
     one = np.ones(())
-    scale = one if truth.noise_dof is None else one * scale_for_sd(truth.noise_dof)
+    scale = one * unit_scale(truth)
     value += GAUSSIAN.entropy(one, one) - truth.likelihood.entropy(one, scale) - 0.5
     return value
 

@@ -1,6 +1,5 @@
 """The process that really made the data."""
 
-import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, vecmat
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import column_labels, design_matrix, targets
 from bayesridge._base.labels import Labels, check_order, labels_of
 from bayesridge._linalg.root import Root
@@ -43,13 +43,11 @@ class Truth:
         Where training and test inputs come from: one of `bayesridge.designs`, a fixed array (n, d),
         or a function ``(rng, n) -> X``. By default x ~ N(0, I), and test inputs come from the same
         design.
-    noise_dof : float, optional
-        Makes the noise Student-t with this many degrees of freedom (above 2) and the same sd.
     nonlinear : function, optional
         A part of the mean that a linear model cannot express. It maps X (..., n, d) to (..., n).
     likelihood : optional
-        One of `bayesridge.likelihoods`, in the place of ``noise_sd`` and ``noise_dof``. A Student-t
-        needs more than 2 degrees of freedom.
+        One of `bayesridge.likelihoods`, in the place of Gaussian noise. A Student-t needs more than
+        2 degrees of freedom, and either its own scale or ``noise_sd``, which stays the sd.
 
     Examples
     --------
@@ -66,14 +64,13 @@ class Truth:
         n_features: int | None = None,
         design: DesignLike | None = None,
         test_design: DesignLike | None = None,
-        noise_dof: float | None = None,
         nonlinear: Callable[[Array], ArrayLike] | None = None,
         likelihood: Likelihood | None = None,
     ) -> None:
         self.coef: Any = coef
         if not isinstance(coef, CoefficientLaw):
             self.coef = np.atleast_1d(checks.numbers("coef", coef)).copy()
-        self.likelihood, self.noise_sd, self.noise_dof = _noise(likelihood, noise_sd, noise_dof)
+        self.likelihood, self.noise_sd = _noise(likelihood, noise_sd)
         self.design = Gaussian() if design is None else as_design(design)
         self.test_design = self.design if test_design is None else as_design(test_design)
         if nonlinear is not None and not callable(nonlinear):
@@ -125,12 +122,11 @@ class Truth:
         Truth
             A copy with fixed coefficients. Those that were already fixed stay as they are.
         """
-        drawn = copy.copy(self)
-        if self.random:
-            shape = (*_leading(replicates), self.n_features)
-            draw = as_normal(self.coef).draw if isinstance(self.coef, Prior) else self.coef._draw
-            drawn.coef = draw(checks.generator(rng), shape)
-        return drawn
+        if not self.random:
+            return replaced(self)
+        shape = (*_leading(replicates), self.n_features)
+        draw = as_normal(self.coef).draw if isinstance(self.coef, Prior) else self.coef._draw
+        return replaced(self, coef=draw(checks.generator(rng), shape))
 
     def _fixed_coef(self) -> Array:
         if self.random:
@@ -235,27 +231,40 @@ class Truth:
         return X, self.likelihood.draw(generator, *law_of(self, X))
 
     def __repr__(self) -> str:
-        noise = f"noise_sd={self.noise_sd}" if self.noise_sd else f"likelihood={self.likelihood}"
+        noise = f"noise_sd={self.noise_sd}"
+        if self.noise_sd is None:
+            noise = f"likelihood={self.likelihood}"
+        elif self.likelihood != GAUSSIAN:
+            noise += f", likelihood={self.likelihood}"
         with np.printoptions(precision=4, threshold=12):
             return f"Truth(coef={self.coef}, {noise}, design={self.design})"
 
 
-def _noise(likelihood: Likelihood | None, sd: Any, dof: Any) -> tuple[Likelihood, Any, Any]:
-    """Return a truth's likelihood, noise sd and degrees of freedom, whichever way they came."""
-    if likelihood is not None:
-        if sd is not None or dof is not None:
-            raise InputError("A likelihood fixes the noise. Leave out noise_sd and noise_dof.")
-        if not isinstance(check_likelihood(likelihood), StudentT):
-            return likelihood, None, None
-        sd, dof = vars(likelihood)["scale"], vars(likelihood)["dof"]
+def _noise(likelihood: Likelihood | None, sd: Any) -> tuple[Likelihood, Any]:
+    """Return a truth's likelihood, without a scale, and the sd of its noise if that is additive."""
+    if isinstance(likelihood, StudentT):
+        if likelihood.dof <= 2:
+            raise InputError(
+                f"A truth's dof must be above 2, for a finite sd, but got {likelihood.dof:g}."
+            )
+        if (likelihood.scale is None) == (sd is None):
+            raise InputError("Give a Student-t truth either the likelihood's scale or noise_sd.")
+        if likelihood.scale is not None:
+            sd = likelihood.scale / scale_for_sd(likelihood.dof)
+        likelihood = StudentT(likelihood.dof)
+    elif likelihood is not None:
+        if sd is not None:
+            raise InputError("This likelihood fixes the noise. Leave out noise_sd.")
+        return check_likelihood(likelihood), None
     elif sd is None:
         raise InputError("A truth needs noise_sd, or a likelihood from br.likelihoods.")
-    if dof is not None and checks.number("noise_dof", dof) <= 2:
-        name = "noise_dof" if likelihood is None else "A truth's dof"
-        raise InputError(f"{name} must be above 2, for a finite sd, but got {dof}.")
-    sd = sd if likelihood is None else sd / scale_for_sd(dof)
-    family = GAUSSIAN if dof is None else StudentT(dof)
-    return family, sd if callable(sd) else checks.positive("noise_sd", sd), dof
+    return likelihood or GAUSSIAN, sd if callable(sd) else checks.positive("noise_sd", sd)
+
+
+def unit_scale(truth: Truth) -> float:
+    """Return the scale of a truth's likelihood at which its noise has the sd 1."""
+    likelihood = truth.likelihood
+    return scale_for_sd(likelihood.dof) if isinstance(likelihood, StudentT) else 1.0
 
 
 class Law(NamedTuple):
@@ -272,7 +281,7 @@ def law_of(truth: Truth, X: ArrayLike) -> Law:
     """Return the true score and the scale of the noise. The coefficients must be fixed."""
     score = truth._score(X)
     sd = np.ones(score.shape[-1]) if truth.noise_sd is None else truth.sd(X)
-    return Law(score, sd if truth.noise_dof is None else sd * scale_for_sd(truth.noise_dof))
+    return Law(score, sd * unit_scale(truth))
 
 
 def check_additive(truth: Truth) -> None:

@@ -7,18 +7,19 @@ the clipping level. The other rows give the losses and n.
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Seed
+from bayesridge._base.arrays import Array, Seed
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge._linalg.root import Root
 from bayesridge.bounds.bound_minimizer import BoundMinimizer
 from bayesridge.bounds.certificate import certify_trusting
+from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.held_out import HeldOutLosses, from_losses
 from bayesridge.bounds.independence import warn_of_dependence
 from bayesridge.errors import InputError
@@ -30,7 +31,7 @@ from bayesridge.tables.encode.targets import TASKS, is_regression, read_target
 from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column
 from bayesridge.workflows.certify_groups import group_column, unit_codes, with_named_index
-from bayesridge.workflows.certify_recipe import learn_recipe, losses_of, predictor_of
+from bayesridge.workflows.certify_recipe import Recipe, learn_recipe, losses_of, predictor_of
 from bayesridge.workflows.certify_split import shuffled
 from bayesridge.workflows.table_certificate import TableCertificate
 
@@ -46,16 +47,15 @@ def certify_table(
     rng: Seed = 0,
     task: str | None = None,
     missing_category: bool = False,
-    method: Literal["betting"] | None = None,
     groups: str | None = None,
     independent: bool = False,
 ) -> TableCertificate:
     """Certify a linear predictor of the column ``target``, for rows with no missing cell.
 
     Unless ``task`` says otherwise, a target of words or of two values is classified, and any other
-    is a regression with squared loss clipped at three residual sds. The posterior minimises
-    Catoni's bound, which pays for its grids of priors and trade-offs. Trying several seeds and
-    reporting the best voids the guarantee.
+    is a regression with squared loss clipped at three residual sds. A regression learns on a third
+    of the rows, and a classifier on half. Trying several seeds and reporting the best voids the
+    guarantee.
 
     Parameters
     ----------
@@ -73,9 +73,6 @@ def certify_table(
         Either ``"classes"`` or ``"regression"``.
     missing_category : bool
         Whether the missing cells of a text column are a category, so that their rows are kept.
-    method : "betting", optional
-        What the command does: a regression learns on a third of the rows, and its predictor gets
-        the betting bound from the rest. By default, and for classes, the parts are halves.
     groups : str, optional
         The column, such as a patient's number, whose groups of rows are independent. The table is
         split by group, and the bound is about the mean loss of a new group. By default it is an
@@ -87,42 +84,32 @@ def certify_table(
     Returns
     -------
     TableCertificate
-        The predictor with its test-set bound, and a posterior with its PAC-Bayes bound.
+        The predictor with its certificate, and a posterior with its PAC-Bayes bound.
     """
     delta = checks.probability("delta", delta)
     if task is not None:
         checks.choice("task", task, TASKS)
-    if method is not None:
-        checks.choice("method", method, ["betting"])
     table, convention = open_table(table)
     columns_and_index, target = with_named_index(table), find_column(table, target)
     group = group_column(columns_and_index, target, groups, checks.flag("independent", independent))
     units = unit_codes(columns_and_index, group)
-    if (count := units.max(initial=-1) + 1) < _FEWEST_UNITS:
-        what = "rows" if group is None else f"groups of {group!r}"
-        fix = (
-            ""
-            if group is None
-            else " If its rows are independent, set independent (--independent)."
-        )
-        raise InputError(
-            f"A certificate needs at least {_FEWEST_UNITS} {what}, but the table has {count}.{fix}"
-        )
+    count = _count_units(units, group)
     dropped_columns = [drop] if isinstance(drop, str) else list(drop)
     if group in table:
         dropped_columns.append(str(group))
+
     generator = checks.generator(rng)
     unused = {find_column(table, name) for name in dropped_columns}
     order = shuffled(count, table.drop(columns=list(unused)), target, generator)
     place = np.where(units < 0, count, np.argsort(order)[units])
-    # The third decides by itself, since the rest of the half may be bet on.
+    # The third decides the task by itself, since the rest of the half may be certified on.
     third = place < max(count // 3, 5)
-    bets = method is not None and is_regression(table[target][third], task)
-    first = third if bets else place < count // 2
+    first = third if is_regression(table[target][third], task) else place < count // 2
+
     encoding = Encoding.learn(table[first], target, dropped_columns, missing_category)
-    reasons = {
-        name: "the group" if name == group else why for name, why in encoding.left_out.items()
-    }
+    reasons = dict(encoding.left_out)
+    if group in reasons:
+        reasons[group] = "the group"
     encoding = replace(encoding, left_out=reasons, convention=convention, unseen_as_baseline=True)
     encoded, outcome = encoding.apply(table), read_target(table[encoding.target], first, task)
     usable = encoded.complete & ~np.isnan(outcome.y) & (units >= 0)
@@ -133,36 +120,30 @@ def certify_table(
     raw = encoded.X.to_numpy()
     y = outcome.y if outcome.positive is None else 2 * outcome.y - 1
     columns = Columns(encoding.features, labelled=True, intercept=True)
-    learnt, rows = (Rows(raw[part], y[part], None, columns) for part in (learn, usable))
-    centre, scale = learnt.centre(learnt.X), standardizing_prior(learnt).sd
-    X = np.column_stack([np.ones(len(raw)), (raw - centre) * scale])
-    to_table = np.diag(np.r_[1.0, scale * np.ones_like(centre)])
-    to_table[0, 1:] = -centre * scale
+    learnt = Rows(raw[learn], y[learn], weights=None, columns=columns)
+    rows = Rows(raw[usable], y[usable], weights=None, columns=columns)
+    X, to_table = _standardised(raw, learnt)
     recipe = learn_recipe(outcome, X[learn], y[learn])
+    predictor = predictor_of(recipe, recipe.predictor @ to_table.T, outcome, learnt)
     if group is None:
         warn_of_dependence(rows)
 
-    loss = recipe.loss
-    predictor = predictor_of(recipe, recipe.predictor @ to_table.T, outcome, learnt)
-    misses = np.square(y[check] - recipe.constant)
     losses = HeldOutLosses(
         own=losses_of(predictor, recipe, raw[check], y[check]),
-        constant=np.minimum(misses, loss.upper_bound)
-        if outcome.classes is None
-        else 1.0 * (misses > 0),
+        constant=recipe.constant_losses(y[check]),
         groups=None if group is None else np.unique(units[check], return_inverse=True)[1],
     )
-    # Single rows' classes have an exact bound, which betting could not improve.
-    way = method if outcome.classes is None or group is not None else None
-    test_set = from_losses(losses, loss, delta, way, generator, "the fixed predictor")
-    certificate, posterior = test_set, None
+    certificate = from_losses(
+        losses, recipe.loss, delta=delta, rng=generator, about="the fixed predictor"
+    )
+    pac_bayes, posterior = None, None
     if recipe.priors and group is None:
-        settings: Any = {"covariance": "diagonal", "method": "catoni", "delta": delta}
-        fit = BoundMinimizer(recipe.priors, loss, **settings).fit(X[check], y[check])
-        held_out, priors = Rows.of(X[check], y[check]), as_priors(fit.prior)
-        certificate = certify_trusting(fit, held_out, priors, loss, delta, "catoni")
-        root, seen = Root.of_factor(to_table @ normal_of(fit).root.values), provenance_of(rows)
-        posterior = GaussianPosterior(to_table @ fit.mean, root, names=columns, provenance=seen)
+        fit, pac_bayes = _least_pac_bayes(recipe, X[check], y[check], delta)
+        root = Root.of_factor(to_table @ normal_of(fit).root.values)
+        posterior = GaussianPosterior(
+            to_table @ fit.mean, root, names=columns, provenance=provenance_of(rows)
+        )
+
     dropped = int((~usable).sum())
     notices = [*encoding.notices, *encoded.notices, *outcome.notices]
     if group is not None:
@@ -175,18 +156,52 @@ def certify_table(
             "bound is for complete rows."
         )
     result = TableCertificate(
+        predictor=predictor,
         certificate=certificate,
-        test_set=test_set,
         posterior=posterior,
+        pac_bayes=pac_bayes,
         encoding=encoding,
         positive=outcome.positive,
-        baseline_error=test_set.baseline_error,
         rows=int(usable.sum()),
         dropped_rows=dropped,
         notices=notices,
-        predictor=predictor,
         group=group,
     )
-    predictor.encoding = encoding.with_ranges(learnt.X)
-    predictor.certificate = result.to_dict()["test_set"]
-    return result
+    stated = certificate.to_dict() | {"sentence": result.sentence}
+    predictor = replaced(predictor, encoding=encoding.with_ranges(learnt.X), certificate=stated)
+    return replace(result, predictor=predictor)
+
+
+def _count_units(units: Array, group: str | None) -> int:
+    """Return the number of independent units, unless they are too few."""
+    count = int(units.max(initial=-1)) + 1
+    if count >= _FEWEST_UNITS:
+        return count
+    if group is None:
+        raise InputError(
+            f"A certificate needs at least {_FEWEST_UNITS} rows, but the table has {count}."
+        )
+    raise InputError(
+        f"A certificate needs at least {_FEWEST_UNITS} groups of {group!r}, but the table has "
+        f"{count}. If its rows are independent, set independent (--independent)."
+    )
+
+
+def _standardised(raw: Array, learnt: Rows) -> tuple[Array, Array]:
+    """Return a column of ones beside standardised ones, and the map back of their coefficients."""
+    centre, scale = learnt.centre(learnt.X), standardizing_prior(learnt).sd
+    to_table = np.diag(np.r_[1.0, scale * np.ones_like(centre)])
+    to_table[0, 1:] = -centre * scale
+    return np.column_stack([np.ones(len(raw)), (raw - centre) * scale]), to_table
+
+
+def _least_pac_bayes(
+    recipe: Recipe, X: Array, y: Array, delta: float
+) -> tuple[GaussianPosterior, PacBayesCertificate]:
+    """Return the Gaussian that minimises Catoni's bound, and that bound."""
+    learner = BoundMinimizer(
+        recipe.priors, recipe.loss, covariance="diagonal", method="catoni", delta=delta
+    )
+    fit = learner.fit(X, y)
+    priors = as_priors(fit.prior)
+    return fit, certify_trusting(fit, Rows.of(X, y), priors, recipe.loss, delta, "catoni")

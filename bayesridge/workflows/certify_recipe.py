@@ -37,6 +37,12 @@ class Recipe(NamedTuple):
     #: For more than two classes, the positions of those that ``predictor`` scores.
     scored: Array | None = None
 
+    def constant_losses(self, y: Array) -> Array:
+        """Return the loss at each row of always predicting ``constant``."""
+        if isinstance(self.loss, ZeroOne):
+            return np.asarray(y != self.constant, dtype=float)
+        return np.minimum(np.square(y - self.constant), self.loss.upper_bound)
+
 
 def predictor_of(
     recipe: Recipe, coef: Array, outcome: Target, learnt: Rows

@@ -21,10 +21,10 @@ from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.misfit import warn_of_misfit
 from bayesridge.posterior.protocols import PosteriorHolder
 from bayesridge.reports.html import fragment
+from bayesridge.tables.encode.column_design import TableDesign
 from bayesridge.tables.encode.describe import name_rows, row_labels
-from bayesridge.tables.encode.design import TableDesign
+from bayesridge.tables.encode.design import make_design
 from bayesridge.tables.encode.encoding import FEW_ROWS
-from bayesridge.tables.encode.formula_design import design_of
 from bayesridge.tables.frame import Table
 from bayesridge.workflows.table_model import Priors, likelihood_named, table_glm, table_model
 
@@ -202,7 +202,7 @@ def fit_table(
     family = likelihood_named(likelihood)
     is_open = likelihood is None and noise_sd is None and not isinstance(priors, str)
     classes = None if is_open else family == Bernoulli()
-    design = design_of(table, target, drop, missing_category, classes)
+    design = make_design(table, target, drop, missing_category=missing_category, classes=classes)
     notices = list(design.notices)
     if is_open and set(design.y.unique()) == {0, 1}:
         family = Bernoulli()

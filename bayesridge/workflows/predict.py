@@ -10,6 +10,7 @@ from bayesridge.errors import InputError, warn
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
 from bayesridge.posterior.misfit import warn_of_misfit
+from bayesridge.posterior.protocols import unwrapped
 from bayesridge.tables.encode.describe import name_rows
 from bayesridge.tables.encode.encoding import FEW_ROWS, Encoding
 from bayesridge.tables.frame import Table
@@ -30,7 +31,7 @@ def predict_table(
     Parameters
     ----------
     posterior : CoefficientPosterior, or a linear classifier
-        The fit of one data set: ``fit_table(...).posterior`` or ``certify_table(...).predictor``.
+        The fit of one data set: ``fit_table(...)``, or ``certify_table(...).predictor``.
     table : DataFrame or path
         The rows to predict. Columns are matched by name, and other columns are ignored. A file is
         read as the fit's own file was, which `read_table` alone cannot do.
@@ -46,7 +47,9 @@ def predict_table(
         classifier has the columns ``class`` and ``note``.
     """
     checks.probability("level", level)
-    encoded = (encoding := encoding_of(posterior)).apply(table)
+    posterior = unwrapped(posterior)
+    encoding = encoding_of(posterior)
+    encoded = encoding.apply(table)
     if encoding.formula and encoding.formula.transforms_target:
         warn(
             f"These are predictions of {encoding.target}. Undoing a rising transform gives the "
@@ -88,7 +91,8 @@ def _with_intervals(posterior: CoefficientPosterior, rows: Array, level: float) 
 def _far_outside(posterior: CoefficientPosterior | LinearClassifier, X: pd.DataFrame) -> Array:
     """Return which rows lie so far from the training rows that their unit is in doubt, and warn."""
     rows = training_rows(posterior)
-    if ranges := encoding_of(posterior).ranges:
+    ranges = encoding_of(posterior).ranges
+    if ranges:
         low, high = np.transpose(ranges)
     elif rows is not None and len(rows.X) >= FEW_ROWS:
         low, high = rows.X.min(axis=0), rows.X.max(axis=0)
@@ -108,5 +112,8 @@ def encoding_of(posterior: CoefficientPosterior | LinearClassifier) -> Encoding:
     """Return a posterior's encoding, or else one with a column of numbers for each feature."""
     single = isinstance(posterior, CoefficientPosterior) and posterior.mean.ndim == 1
     if not (single or isinstance(posterior, LinearClassifier)):
-        raise InputError("Pass one data set's posterior over coefficients, such as fit.posterior.")
+        raise InputError(
+            "Pass one data set's posterior over coefficients, such as the result of fit_table, or "
+            "the predictor of certify_table."
+        )
     return posterior.encoding or Encoding("", dict.fromkeys(posterior._columns.inputs), {})

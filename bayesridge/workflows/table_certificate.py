@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayesridge._base.text import printable_lines, show, show_upper
-from bayesridge.bounds.certificate import Certificate
+from bayesridge.bounds.guarantee import Certificate, HeldOutCertificate, PacBayesCertificate
 from bayesridge.losses import ZeroOne
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import GaussianPosterior, PointEstimate
@@ -21,20 +21,18 @@ class TableCertificate:
     predictor : PointEstimate, or a linear classifier
         The fixed predictor that was learnt on the first part, in the table's units. It carries its
         ``encoding`` and its ``certificate``, for `predict_table` and `save`.
-    test_set : Certificate
+    certificate : HeldOutCertificate
         The bound on the error of ``predictor``.
-    certificate : Certificate
-        The PAC-Bayes bound on the error of a random draw from ``posterior``. The two bounds each
-        hold with probability 1 - delta; to quote the smaller one, halve delta. For more than two
-        classes, or with groups, there is no posterior, and this is ``test_set``.
     posterior : GaussianPosterior or None
-        The posterior over the intercept and ``encoding.features``, in the table's units.
+        Another predictor: a posterior over the intercept and ``encoding.features``, in the table's
+        units. There is none for more than two classes, or with groups.
+    pac_bayes : PacBayesCertificate or None
+        The bound on the error of a random draw from ``posterior``. The two bounds each hold with
+        probability 1 - delta; to quote the smaller one, halve delta.
     encoding : Encoding
         The rule by which columns became features.
     positive : str or None
         For two classes, the label that a positive score predicts.
-    baseline_error : float
-        The error on the held-out rows of predicting the others' commonest label, or their mean.
     rows, dropped_rows : int
         The numbers of rows that were used, in both parts, and that had a missing cell.
     notices : list of str
@@ -43,31 +41,36 @@ class TableCertificate:
         The column whose groups are the independent units, if the rows are not.
     """
 
-    certificate: Certificate
-    test_set: Certificate
+    predictor: PointEstimate | LinearClassifier
+    certificate: HeldOutCertificate
     posterior: GaussianPosterior | None
+    pac_bayes: PacBayesCertificate | None
     encoding: Encoding
     positive: str | None
-    baseline_error: float
     rows: int
     dropped_rows: int
     notices: list[str]
-    predictor: PointEstimate | LinearClassifier
     group: str | None
 
     @property
-    def guarantee(self) -> str:
-        """The guarantee for ``predictor`` in plain words."""
-        return self._claim(self.test_set, "this fixed linear predictor")
+    def baseline_error(self) -> float:
+        """The held-out error of predicting the other rows' commonest label, or their mean."""
+        return float(self.certificate.baseline_error)
 
     @property
     def sentence(self) -> str:
-        """What ``certificate`` guarantees, in plain words."""
-        if self.posterior is None:
-            return self.guarantee
+        """The guarantee for ``predictor`` in plain words."""
+        return self._claim(self.certificate, "this fixed linear predictor")
+
+    @property
+    def guarantee(self) -> str:
+        """The same words as ``sentence``."""
+        return self.sentence
+
+    def _pac_bayes_sentence(self, found: PacBayesCertificate) -> str:
         # The bound is on the average over draws: one draw that is kept may do worse.
         subject = "a linear model drawn afresh from the fitted posterior for each row"
-        return self._claim(self.certificate, subject)
+        return self._claim(found, subject)
 
     def _claim(self, found: Certificate, subject: str) -> str:
         target = self.encoding.target
@@ -90,7 +93,7 @@ class TableCertificate:
     @property
     def context(self) -> str:
         """A constant guess's error, and the share of the rows whose error was capped, in words."""
-        found, error = self.test_set, self.baseline_error
+        found, error = self.certificate, self.baseline_error
         if found.clipped_share is None:
             words = f"Always predicting the commonest label had an error of {100 * error:.3g}%"
         else:
@@ -108,14 +111,17 @@ class TableCertificate:
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, for the command's ``--json``."""
         classes = self.predictor.classes if isinstance(self.predictor, LinearClassifier) else None
+        pac_bayes = None
+        if self.pac_bayes is not None:
+            sentence = self._pac_bayes_sentence(self.pac_bayes)
+            pac_bayes = self.pac_bayes.to_dict() | {"sentence": sentence}
         return self.certificate.to_dict() | {
             "task": "regression" if classes is None else "classification",
             "classes": None if classes is None else classes.tolist(),
             "positive": self.positive,
             "group": self.group,
             "sentence": self.sentence,
-            "baseline_error": self.baseline_error,
-            "test_set": self.test_set.to_dict() | {"sentence": self.guarantee},
+            "pac_bayes": pac_bayes,
         }
 
     def _repr_html_(self) -> str:
@@ -124,6 +130,4 @@ class TableCertificate:
         return fragment(certificate_document(self, self.encoding.target), self.notices)
 
     def __repr__(self) -> str:
-        return printable_lines(
-            "\n".join(dict.fromkeys([self.guarantee, self.context, self.sentence]))
-        )
+        return printable_lines(f"{self.sentence}\n{self.context}")

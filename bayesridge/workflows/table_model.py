@@ -25,7 +25,7 @@ from bayesridge.learners.unknown_noise import UnknownNoiseModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
 from bayesridge.posterior.prior import Prior, derived_prior
-from bayesridge.tables.encode.design import TableDesign
+from bayesridge.tables.encode.column_design import TableDesign
 
 # One sd of a column rarely moves the log-odds or the log rate by more than twice this.
 _GLM_PRIOR_SD = 2.5

@@ -62,12 +62,14 @@ def test_many_rows_bring_betting_near_the_normal_limit(rng):
 
 def test_sorted_rows_are_shuffled_first(rng):
     y, zero = np.sort(np.abs(Y - X[:, 0])), lambda X: 0 * X[:, 0]
-    found = br.certify_held_out(zero, X, y, loss=CLIPPED, method="betting", rng=4)
+    found = br.certify_held_out(zero, X, y, loss=CLIPPED, rng=4)
     losses = np.minimum(y**2 / 9, 1)
     shuffled = 9 * br.pac_bayes.betting_bound([rng.permutation(losses) for _ in range(30)])
     assert found.bound == pytest.approx(shuffled.mean(), abs=4 * shuffled.std())
     assert found.bound != pytest.approx(9 * gambled(losses, 0.05), rel=0.05)
-    assert found.bound < br.certify_held_out(zero, X, y, loss=CLIPPED).bound
+    hoeffding = 9 * br.pac_bayes.kl_inverse(losses.mean(), np.log(20) / len(y))
+    assert found.bound < hoeffding
+    assert {"train_loss", "kl"}.isdisjoint(found.to_dict())
 
 
 @pytest.mark.parametrize("labels", [WORDS, CODES, CODES > 1, pd.Series(WORDS, dtype="category")])
@@ -85,7 +87,7 @@ def test_a_pipeline_gets_its_frame_with_text_and_gaps():
     model = make_pipeline(steps, LinearRegression()).fit(frame[:150], Y[:150])
     found = br.certify_held_out(model, frame[150:], pd.Series(Y)[150:], loss=CLIPPED)
     errors = (model.predict(frame[150:]) - Y[150:]) ** 2
-    assert found.train_loss == pytest.approx(np.minimum(errors, 9).mean())
+    assert found.test_loss == pytest.approx(np.minimum(errors, 9).mean())
     with pytest.raises(br.InputError, match="another order"):
         br.certify_held_out(model, frame[150:], pd.Series(Y)[:149:-1], loss=CLIPPED)
 
@@ -147,6 +149,6 @@ def test_a_tables_predictor_takes_new_frames_and_doubts_far_values():
     predictor, new = br.certify_table(table[:150], "y").predictor, table[150:]
     errors = np.minimum((br.predict_table(predictor, new)["mean"] - new.y) ** 2, 9)
     found = br.certify_held_out(predictor, new, new.y, loss=CLIPPED)
-    assert found.train_loss == pytest.approx(errors.mean())
+    assert found.test_loss == pytest.approx(errors.mean())
     with pytest.warns(br.BayesRidgeWarning, match="far outside"):
         br.predict_table(predictor, new.assign(x=1e3))

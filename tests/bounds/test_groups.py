@@ -1,6 +1,7 @@
 """Certificates for rows that come in groups or in order, and what is shown beside a bound."""
 
 import json
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -27,9 +28,12 @@ def patients(rng, count, start=0):
 def test_each_group_counts_once_whatever_its_size():
     groups, y = list("aaaab") + [f"c{k}" for k in range(8)], np.r_[1, 1, 1, 0, 1, np.zeros(8)]
     found = br.certify_held_out(zero, np.zeros((13, 1)), y, loss=ZeroOne(), groups=groups)
-    assert (found.n, found.train_loss) == (10, pytest.approx(0.175))
-    kl = stats.entropy([0.175, 0.825], [found.bound, 1 - found.bound])
-    assert 10 * kl == pytest.approx(np.log(20))
+    assert (found.n, found.test_loss) == (10, pytest.approx(0.175))
+    # The bound is that of the ten group means, in one of their orders.
+    orders = np.zeros((90, 10))
+    for row, places in zip(orders, permutations(range(10), 2), strict=True):
+        row[list(places)] = 0.75, 1.0
+    assert found.bound in br.pac_bayes.betting_bound(orders)
     assert "a new group" in str(found)
     for wrong in (groups[1:], [None, *groups[1:]]):
         with pytest.raises(br.InputError, match="groups has"):
@@ -39,11 +43,11 @@ def test_each_group_counts_once_whatever_its_size():
 def test_an_identifier_that_repeats_is_the_group(rng):
     new, failures, runs = patients(rng, 300, start=1000), 0, 10
     for _ in range(runs):
-        found = br.certify_table(patients(rng, 30), "sick", method="betting")
+        found = br.certify_table(patients(rng, 30), "sick")
         wrong = br.predict_table(found.predictor, new)["class"].to_numpy() != new.sick.to_numpy()
-        failures += found.test_set.bound < pd.Series(wrong).groupby(new.patient_id).mean().mean()
+        failures += found.certificate.bound < pd.Series(wrong).groupby(new.patient_id).mean().mean()
     assert failures <= stats.binom.isf(0.001, runs, 0.05)
-    assert (found.group, found.test_set.n, found.posterior) == ("patient_id", 15, None)
+    assert (found.group, found.certificate.n, found.posterior) == ("patient_id", 15, None)
     assert "of a new patient_id" in found.guarantee
 
 
@@ -51,7 +55,7 @@ def test_a_group_is_found_as_text_when_dropped_and_in_the_index(rng):
     table = patients(rng, 30)
     worded = table.assign(patient_id="P" + table.patient_id.astype(str))
     bounds = [
-        br.certify_table(own, "sick", drop=drop).test_set.bound
+        br.certify_table(own, "sick", drop=drop).certificate.bound
         for own, drop in [
             (table, []),
             (worded, []),
@@ -72,8 +76,8 @@ def test_a_table_with_dates_needs_a_word_on_its_rows(cli, rng):
     table.to_csv("t.csv", index=False)
     command = ["certify", "t.csv", "--target", "sick", "--json"]
     assert "--independent" in cli(*command, "--drop", "Date", status=2).stderr
-    assert json.loads(cli(*command, "--independent").stdout)["test_set"]["n"] >= len(table) // 2
-    assert json.loads(cli(*command, "--group", "patient_id").stdout)["test_set"]["n"] == 15
+    assert json.loads(cli(*command, "--independent").stdout)["n"] >= len(table) // 2
+    assert json.loads(cli(*command, "--group", "patient_id").stdout)["n"] == 15
     cli(*command, "--group", "patient_id", "--independent", status=2)
 
 

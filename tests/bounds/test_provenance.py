@@ -117,10 +117,8 @@ def test_one_end_of_a_sorted_table_draws_a_warning():
 def test_a_formula_that_scales_by_the_certified_rows_draws_a_warning(rng):
     def certified(formula, rows):
         fit = br.fit_table(table[:60], formula)
-        with pytest.raises(br.InputError, match=r"Pass its \.posterior"):
-            br.certify(fit, table, table.y, loss=LOSS)
-        X = fit.posterior.encoding.apply(table[rows]).X
-        return br.certify(fit.posterior, X, table.y[rows], prior=br.Prior(), loss=LOSS)
+        X = fit.encoding.apply(table[rows]).X
+        return br.certify(fit, X, table.y[rows], prior=br.Prior(), loss=LOSS)
 
     table = pd.DataFrame(rng.normal(size=(120, 2)), columns=["x", "y"]).assign(k=["a", "b"] * 60)
     with pytest.raises(br.InputError, match="formula was fitted on these rows"):

@@ -34,6 +34,8 @@ def test_text_labels(run, table):
     assert (found["task"], found["positive"]) == ("classification", "well")
     assert float(re.search(r"at most ([\d.]+)%", found["sentence"])[1]) >= 100 * found["bound"]
     assert "Test set" in run(table).stdout
+    assert "PAC-Bayes" not in run(table).stdout
+    assert "PAC-Bayes bound is about another" in run(table, "--pac-bayes").stdout
 
 
 @pytest.mark.parametrize("value", ["same", 7.5, 0])
@@ -59,6 +61,8 @@ def test_missing_cells(run, table):
 def test_the_units_do_not_matter(run, table, unit):
     plain, scaled = run(table, "--json"), run(table * unit, "--json")
     assert scaled["bound"] / unit**2 == pytest.approx(plain["bound"], rel=1e-4)
+    other = scaled["pac_bayes"]["bound"] / unit**2
+    assert other == pytest.approx(plain["pac_bayes"]["bound"], rel=1e-4)
     level = float(re.search(r"capped at (\S+),", scaled["sentence"])[1])
     assert scaled["loss"] == str(br.losses.ClippedSquared(level))
 
@@ -67,7 +71,7 @@ def test_a_wild_cell_in_either_half(run, table):
     table.loc[0, "a"] = 1e30
     for seed in range(4):
         found = run(table, "--json", "--seed", seed)
-        assert found["train_loss"] < found["bound"]
+        assert found["test_loss"] < found["bound"]
 
 
 @pytest.mark.parametrize("labels", [True, False])
@@ -97,15 +101,18 @@ def deployed(cli, table):
 
 def test_the_saved_regression_is_the_one_that_was_bet_on(run, cli, table):
     table = table.assign(a=1e3 * table.a + 5e4, kind=list("pq") * 100)
-    found = run(table, "--out", "saved.nc", "--seed", 3, "--json")["test_set"]
+    found = run(table, "--out", "saved.nc", "--seed", 3, "--json")
     rng, cap = np.random.default_rng(3), br.load("saved.nc").certificate["loss"]
     held = np.sort(rng.permutation(200)[66:])
     errors = (deployed(cli, table)["mean"] - table.y).to_numpy()[held] ** 2
     level = float(re.search(r"=([\d.]+)", cap)[1])
-    losses = np.minimum(errors / level, 1)[rng.permutation(134)]
-    assert found["bound"] == pytest.approx(level * br.pac_bayes.betting_bound(losses))
+    losses = np.minimum(errors / level, 1)
+    assert found["test_loss"] == pytest.approx(level * losses.mean())
+    bounds = level * br.pac_bayes.betting_bound([rng.permutation(losses) for _ in range(30)])
+    assert found["bound"] == pytest.approx(bounds.mean(), abs=4 * bounds.std())
     assert br.load("saved.nc").certificate["bound"] == found["bound"]
-    assert found["bound"] < br.certify_table(table, "y", rng=3).test_set.bound
+    assert found["bound"] == br.certify_table(table, "y", rng=3).certificate.bound
+    assert found["bound"] < found["pac_bayes"]["bound"]
 
 
 @pytest.mark.parametrize("labels", [["=no", "yes"], [-1, 1], ["x", "y", "z"], [10, 2, 7, -3]])
@@ -116,9 +123,7 @@ def test_the_saved_classifier_makes_the_certified_errors(run, cli, table, labels
     gappy = pd.concat([table, table[:1].assign(a=np.nan)])
     guesses = deployed(cli, gappy)
     errors = np.sum(guesses["class"].to_numpy()[held] != table.y.to_numpy()[held])
-    assert found["test_set"]["bound"] == pytest.approx(
-        stats.beta.ppf(0.95, errors + 1, 100 - errors)
-    )
+    assert found["bound"] == pytest.approx(stats.beta.ppf(0.95, errors + 1, 100 - errors))
     assert errors < 40 < 100 * found["baseline_error"]
     assert (found["task"], sorted(found["classes"])) == ("classification", sorted(labels))
     assert guesses["note"].iloc[-1] == "missing cell"
@@ -137,5 +142,5 @@ def test_a_class_that_the_first_half_lacks_is_always_an_error(table):
     held = np.random.default_rng(0).permutation(200)[100:]
     table.loc[held[:50], "y"] = "new"
     found = br.certify_table(table, "y")
-    assert found.test_set.train_loss >= 0.5
+    assert found.certificate.test_loss >= 0.5
     assert "count as errors" in " ".join(found.notices)

@@ -15,7 +15,7 @@ TRUTHS = {
     "right noise": br.Truth([0.6], 1.0),
     "tiny noise": br.Truth([0.6], 0.01),
     "wide noise": br.Truth([0.6], 8.0),
-    "student noise": br.Truth([0.6], 1.5, noise_dof=3),
+    "student noise": br.Truth([0.6], 1.5, likelihood=br.likelihoods.StudentT(3)),
     "input-dependent": br.Truth(
         [0.6], lambda X: np.abs(X[..., 0]), nonlinear=lambda X: X[:, 0] ** 2
     ),
@@ -23,7 +23,7 @@ TRUTHS = {
 
 
 def by_definition(truth, log_density):
-    mean, sd, dof = truth.mean(NEW), truth.sd(NEW), truth.noise_dof
+    mean, sd, dof = truth.mean(NEW), truth.sd(NEW), getattr(truth.likelihood, "dof", None)
     law = stats.norm(mean, sd) if dof is None else stats.t(dof, mean, sd * np.sqrt(1 - 2 / dof))
     u, step = np.linspace(-30, 30, 6001, retstep=True)
     y = mean + sd * np.sinh(u[:, None])

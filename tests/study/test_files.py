@@ -53,7 +53,7 @@ def test_a_stored_study_is_extended(folder):
 
 
 @pytest.mark.filterwarnings("ignore:.*There is no certificate", "ignore:.*are flagged")
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_glm_keeps_its_meaning(version, tmp_path, recwarn):
     folder = shutil.copytree(DATA / f"glm_{version}", tmp_path / "out")
     stored = pd.read_csv(folder / "summary.csv").set_index(["learner", "metric"])["mean"]

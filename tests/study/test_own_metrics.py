@@ -30,7 +30,7 @@ def test_a_function_sees_its_own_replicate_and_cannot_spoil_the_others():
 
 def test_an_edited_metric_does_not_resume(tmp_path):
     run({"m": lambda fit, data: fit.mean[0]}, out=tmp_path)
-    with pytest.raises(br.InputError, match="own_metrics"):
+    with pytest.raises(br.InputError, match="is stale"):
         run({"m": lambda fit, data: fit.mean[1]}, out=tmp_path)
 
 

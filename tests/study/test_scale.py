@@ -115,7 +115,7 @@ def test_another_studys_folder_is_refused(tmp_path):
     xr.testing.assert_identical(run(), run(penalty=1))
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     for changes, message in (
-        ({"scale": 2.0}, "differs in: truths"),
+        ({"scale": 2.0}, "is stale: computed again, r under the truth t"),
         ({"penalty": 1.5}, "differs in: learners"),
         ({"rng": 1}, "differs in: seed"),
         ({"folder": "."}, "holds files but no study"),
@@ -142,7 +142,7 @@ def test_the_engines_run_any_function_on_this_release_alone(cluster, monkeypatch
     monkeypatch.setattr(engines, "_WINDOW", 3)
     for engine in ((1, None), (2, None), (1, address)):
         assert sorted(engines.run_chunks(pow, calls, *engine)) == [1, 2, 4, 8, 16, 32, 64]
-    monkeypatch.setattr(engines, "RELEASE", "9.9")
+    monkeypatch.setattr(engines, "__version__", "9.9")
     with pytest.raises(br.InputError, match="another release"):
         list(engines.run_chunks(pow, calls, 1, address))
 

@@ -258,7 +258,8 @@ def test_the_table_and_its_latex(results):
 def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(intercept):
     def make(sd, noise, dof, rho):
         design = br.designs.Gaussian(mean=0.5, correlation=rho)
-        return br.Truth(br.Prior(sd), noise, n_features=6, design=design, noise_dof=dof or None)
+        likelihood = br.likelihoods.StudentT(dof) if dof else None
+        return br.Truth(br.Prior(sd), noise, n_features=6, design=design, likelihood=likelihood)
 
     swept = br.sweep(make, sd=[0.2, 3], noise=[0.5, 2], dof=[0, 5], rho=[0, 0.6])
     learners = {

@@ -10,7 +10,9 @@ TRUTHS = {
     "fixed": br.Truth([1.0, -2.0, 0.5], 0.5),
     "wider": br.Truth(br.Prior(3.0), 1.5, n_features=3),
     "correlated": br.Truth(CORRELATED, 0.5),
-    "sparse": br.Truth(br.SparseCoefficients(1, 2.0), 0.5, n_features=3, noise_dof=5),
+    "sparse": br.Truth(
+        br.SparseCoefficients(1, 2.0), 0.5, n_features=3, likelihood=br.likelihoods.StudentT(5)
+    ),
     "curved": br.Truth(
         br.HeavyTailedCoefficients(9),
         lambda X: 0.5 + np.abs(X[..., 0]),

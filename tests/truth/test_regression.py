@@ -19,7 +19,12 @@ def test_coefficient_laws_and_noise_shapes(rng):
     sparse = br.Truth(br.SparseCoefficients(2, sd=3.0), 1.0, n_features=5).draw(rng, 4000).coef
     assert np.all(np.count_nonzero(sparse, axis=1) == 2)
     assert_within_errors(sparse**2, 9 * 2 / 5)
-    heavy = br.Truth(br.HeavyTailedCoefficients(3, sd=2.0), 2.0, n_features=1, noise_dof=3)
+    heavy = br.Truth(
+        br.HeavyTailedCoefficients(3, sd=2.0),
+        2.0,
+        n_features=1,
+        likelihood=br.likelihoods.StudentT(3),
+    )
     drawn = heavy.draw(rng, 4000)
     X, y = drawn.simulate(1, rng)
     for values in (drawn.coef, y - drawn.mean(X)):
@@ -40,7 +45,7 @@ def test_the_polynomial_problem_is_the_same_curve_at_every_degree(degree):
         (lambda: br.Truth([1, 2], 1.0, design=np.eye(3)), "coef has 2, design has 3"),
         (lambda: br.Truth([1, 2], 1.0, design=np.eye(2)).simulate(3), "has 2 rows"),
         (lambda: br.Truth([1], 0.0), "noise_sd must be positive"),
-        (lambda: br.Truth([1], 1.0, noise_dof=2), "above 2"),
+        (lambda: br.Truth([1], 1.0, likelihood=br.likelihoods.StudentT(2)), "above 2"),
         (lambda: br.Truth(br.SparseCoefficients(3), 1.0, n_features=2), "only 2"),
         (lambda: br.Truth([1], lambda X: -np.ones(len(X))).simulate(3), "noise_sd"),
     ],

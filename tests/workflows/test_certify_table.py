@@ -38,20 +38,25 @@ def learnt(monkeypatch):
     return recipes
 
 
-@pytest.mark.parametrize("task", ["classes", "coin flips", "regression"])
+LEARNT = {"classes": 60, "coin flips": 60, "regression": 40}
+
+
+@pytest.mark.parametrize("task", LEARNT)
 def test_the_whole_recipe_holds(task, rng, learnt):
     failures, runs, delta = np.zeros(2), 40, 0.05
     for seed in range(runs):
         table = simulate(task, rng)
         result = br.certify_table(table, "y", delta=delta, rng=seed)
-        found = result.certificate
+        found = result.pac_bayes
         true = true_loss(task, result.posterior.sample(300, rng), found.loss.upper_bound).mean()
         # The first half's predictor is in the first half's standard units.
-        first = table.iloc[np.random.default_rng(seed).permutation(120)[:60], :2].to_numpy()
+        first = table.iloc[
+            np.random.default_rng(seed).permutation(120)[: LEARNT[task]], :2
+        ].to_numpy()
         slopes = learnt[-1].predictor[1:] / first.std(0)
         single = np.r_[learnt[-1].predictor[0] - slopes @ first.mean(0), slopes]
         single_true = true_loss(task, single, found.loss.upper_bound)
-        failures += [true > found.bound, single_true > result.test_set.bound]
+        failures += [true > found.bound, single_true > result.certificate.bound]
         assert task != "coin flips" or found.bound >= 0.5
     assert failures.max() <= stats.binom.isf(0.001, runs, delta)
 
@@ -59,15 +64,16 @@ def test_the_whole_recipe_holds(task, rng, learnt):
 @pytest.mark.parametrize("task", ["classes", "regression"])
 def test_the_second_half_changes_nothing_that_is_learnt(task, rng, learnt):
     table = simulate(task, rng).assign(kind=rng.choice(list("uv"), 120), flat=1.0)
-    second = np.random.default_rng(3).permutation(120)[60:]
+    second = np.random.default_rng(3).permutation(120)[LEARNT[task] :]
+    n = len(second)
     other = table.copy()
-    other.loc[second, ["a", "b", "flat"]] = 1e3 * rng.normal(size=(60, 3))
-    other.loc[second, "y"] = rng.integers(-1, 9, 60)
+    other.loc[second, ["a", "b", "flat"]] = 1e3 * rng.normal(size=(n, 3))
+    other.loc[second, "y"] = rng.integers(-1, 9, n)
     other.loc[second[:20], "kind"] = "new"
     other.loc[second[-5:], "a"] = np.nan
     before, after = (br.certify_table(one, "y", rng=3) for one in (table, other))
     assert (before.encoding, before.positive) == (after.encoding, after.positive)
-    assert (before.certificate.n, after.certificate.n) == (60, 55)
+    assert (before.certificate.n, after.certificate.n) == (n, n - 5)
     assert (learnt[0].loss, learnt[0].priors) == (learnt[1].loss, learnt[1].priors)
     assert np.array_equal(learnt[0].predictor, learnt[1].predictor)
 
@@ -75,8 +81,8 @@ def test_the_second_half_changes_nothing_that_is_learnt(task, rng, learnt):
     X, y = before.encoding.apply(table).X.iloc[second], table.y[second]
     loss = before.certificate.loss
     observed = br.gibbs_error(before.posterior, X, y, loss=loss).value
-    assert observed == pytest.approx(before.certificate.train_loss)
-    with pytest.raises(br.InputError, match="60 of these rows"):
+    assert observed == pytest.approx(before.pac_bayes.train_loss)
+    with pytest.raises(br.InputError, match=f"{n} of these rows"):
         br.certify_held_out(before.posterior, X, y, loss=loss)
 
 

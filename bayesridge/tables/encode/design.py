@@ -1,45 +1,40 @@
-"""The complete rows of a table as a design matrix and its targets."""
+"""From a table to a design matrix and its targets."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-
-import pandas as pd
+from collections.abc import Iterable
+from dataclasses import replace
 
 from bayesridge.errors import InputError
-from bayesridge.tables.encode import categories, describe, roles
-from bayesridge.tables.encode.encoding import KEEP_MISSING, Encoding
+from bayesridge.tables.encode.column_design import TableDesign, of_columns
+from bayesridge.tables.encode.formula_design import of_formula
+from bayesridge.tables.encode.formula_syntax import parse
+from bayesridge.tables.encode.targets import is_two_classes, with_two_classes
 from bayesridge.tables.frame import Table, open_table
-from bayesridge.tables.names import find_column
-
-
-@dataclass(frozen=True, eq=False)
-class TableDesign:
-    """The complete rows of a table, ready to fit, with sentences on what was left out."""
-
-    X: pd.DataFrame
-    y: pd.Series
-    encoding: Encoding
-    dropped_rows: int
-    notices: list[str]
-    #: The number of rows in each category, under names such as ``species=Gentoo``.
-    category_sizes: Mapping[str, int] = field(default_factory=dict)
+from bayesridge.tables.names import find_column, fold
 
 
 def make_design(
-    table: Table, target: str, drop: Iterable[str] = (), *, missing_category: bool = False
+    table: Table,
+    target: str,
+    drop: Iterable[str] = (),
+    *,
+    missing_category: bool = False,
+    classes: bool | None = False,
 ) -> TableDesign:
-    """Encode a table for regression, without the rows that lack the target or a feature.
+    """Encode a table as `fit_table` does, without the rows that lack the target or a feature.
 
     Parameters
     ----------
     table : DataFrame or path
         The data, such as `read_table` returns, or a file for it to read.
     target : str
-        The numeric column to predict.
+        The column to predict from all the others, or a formula.
     drop : list of str
         The columns to leave out.
     missing_category : bool
         Whether the missing cells of a text column are a category, so that their rows are kept.
+    classes : bool or None
+        Whether a target column of any two values becomes 0 and 1. With None, it does if they are
+        words, truth values, or -1 and +1.
 
     Returns
     -------
@@ -48,38 +43,29 @@ def make_design(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> table = pd.DataFrame({"kind": list("abab"), "x": [1, 2, 3, None], "y": [2, 3, 5, 7]})
     >>> design = make_design(table, "y")
     >>> design.encoding.features, design.dropped_rows
     (('kind=b', 'x'), 1)
     """
-    table, convention = open_table(table)
-    column = table[find_column(table, target)]
-    if column.notna().any() and not roles.holds_numbers(column):
-        raise InputError(
-            f"The target {column.name!r} must be numeric, but holds values such as "
-            f"{[str(cell)[:40] for cell in column.dropna().unique()[:5]]}. Choose another "
-            "target (--target), or write it as numbers. Two classes need the likelihood bernoulli."
-        )
-    y = pd.Series(roles.as_numbers(column), index=table.index, name=column.name, copy=True)
-    if not roles.is_numeric(column):
-        table = table.copy()
-        table[column.name] = y.to_numpy()
-    encoding = replace(Encoding.learn(table, target, drop, missing_category), convention=convention)
-    encoded = encoding.apply(table)
-    X, notices = encoded.X, encoding.notices
-    keep = encoded.complete & y.notna().to_numpy()
-    if not keep.all():
-        names = [
-            n for n, v in encoding.columns.items() if categories.MISSING_LEVEL not in (v or ())
-        ]
-        gaps = {name: table[name].isna().to_numpy() for name in (y.name, *names)}
-        notices.append(
-            f"Dropped for missing cells: {describe.gaps(gaps, table.index, ~keep)}"
-            + KEEP_MISSING * any(encoding.columns[name] and gaps[name].any() for name in names)
-        )
-        X, y = X[keep], y[keep]
-    notices += encoding.doubts(table, X, y)
-    worded = {name: levels for name, levels in encoding.columns.items() if levels}
-    sizes = categories.sizes({name: table[name][keep] for name in worded}, worded)
-    return TableDesign(X, y, encoding, int((~keep).sum()), notices, sizes)
+    frame, convention = open_table(table)
+    is_formula = "~" in str(target) and fold(target) not in map(fold, frame.columns)
+    if is_formula and drop:
+        raise InputError("A formula names its own columns. Leave out drop (--drop).")
+
+    column = parse(target).plain_target if is_formula else target
+    if classes is None and column is not None:
+        classes = is_two_classes(frame[find_column(frame, column)])
+    event = None
+    if classes and column is not None:
+        frame, event = with_two_classes(frame, column, as_declared=True)
+
+    if is_formula:
+        design = of_formula(frame, convention, target, missing_category)
+    else:
+        design = of_columns(frame, convention, target, drop, missing_category)
+    if event is None:
+        return design
+    encoding = replace(design.encoding, event=event)
+    return replace(design, encoding=encoding, notices=[event, *design.notices])

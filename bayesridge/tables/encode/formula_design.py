@@ -1,6 +1,5 @@
 """The design that a formula makes of a table."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, warn
 from bayesridge.tables.convention import Convention
 from bayesridge.tables.encode import categories, describe, roles
-from bayesridge.tables.encode.design import TableDesign, make_design
+from bayesridge.tables.encode.column_design import TableDesign
 from bayesridge.tables.encode.encoding import Encoding, complete_rows
 from bayesridge.tables.encode.formula import Formula, target_values
 from bayesridge.tables.encode.formula_syntax import Parsed, parse
@@ -19,50 +18,16 @@ from bayesridge.tables.encode.formula_terms import (
     check_nothing_vanishes,
     too_many_terms,
 )
-from bayesridge.tables.encode.targets import is_two_classes, with_two_classes
-from bayesridge.tables.frame import Table, open_table
-from bayesridge.tables.names import find_column, fold
+from bayesridge.tables.names import find_column
 
 # More than in a plain table, since a formula asks for the column by name.
 _MOST_LEVELS = 2000
 
 
-def design_of(
-    table: Table,
-    target: str,
-    drop: Iterable[str],
-    missing_category: bool,
-    classes: bool | None = False,
-) -> TableDesign:
-    """Return the design for a column to predict from all the others, or for a formula.
-
-    With ``classes``, a target column of any two values becomes 0 and 1. If it is None, only one
-    that looks like two classes does.
-    """
-    frame, convention = open_table(table)
-    is_formula = "~" in str(target) and fold(target) not in map(fold, frame.columns)
-    column = parse(target).plain_target if is_formula else target
-    if classes is None and column is not None:
-        classes = is_two_classes(frame[find_column(frame, column)])
-    event = None
-    if classes and column is not None:
-        frame, event = with_two_classes(frame, column, as_declared=True)
-    if not is_formula:
-        frame = convention.attach(frame)
-        design = make_design(frame, target, drop, missing_category=missing_category)
-    elif drop:
-        raise InputError("A formula names its own columns. Leave out drop (--drop).")
-    else:
-        design = _of_formula(frame, convention, target, missing_category)
-    if event is None:
-        return design
-    encoding = replace(design.encoding, event=event)
-    return replace(design, encoding=encoding, notices=[event, *design.notices])
-
-
-def _of_formula(
+def of_formula(
     frame: pd.DataFrame, convention: Convention, text: str, missing_category: bool
 ) -> TableDesign:
+    """Return the design whose target and features are the two sides of a formula."""
     parsed = _checked(text)
     outputs = {name: find_column(frame, name) for name in parsed.left.variables}
     inputs = {name: find_column(frame, name) for name in parsed.right.variables}

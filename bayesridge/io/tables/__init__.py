@@ -1,1 +1,0 @@
-"""Holds a documented import path. The code is in `bayesridge.tables`."""
