@@ -10,6 +10,9 @@ from .bounds.certificate import certify as certify
 from .bounds.held_out import certify_held_out as certify_held_out
 from .bounds.training_variance import best_prior as best_prior
 from .bounds.training_variance import training_variance_bound as training_variance_bound
+from .draws.base import Draws as Draws
+from .draws.foreign import from_draws as from_draws
+from .draws.target import Target as Target
 from .errors import BayesRidgeWarning as BayesRidgeWarning
 from .errors import ImproperPosteriorError as ImproperPosteriorError
 from .errors import InputError as InputError
@@ -54,15 +57,12 @@ from .pages import report as report
 from .posterior import likelihoods as likelihoods
 from .posterior.coefficients import CoefficientPosterior as CoefficientPosterior
 from .posterior.coefficients import GaussianPosterior as GaussianPosterior
-from .posterior.draws import Draws as Draws
-from .posterior.foreign import from_draws as from_draws
 from .posterior.mixture import Mixture as Mixture
 from .posterior.predictive import GaussianPredictive as GaussianPredictive
 from .posterior.predictive import Predictive as Predictive
 from .posterior.prior import Prior as Prior
 from .posterior.protocols import Learner as Learner
 from .posterior.protocols import Posterior as Posterior
-from .posterior.target import Target as Target
 from .study.answers import minimax as minimax
 from .study.answers import study_table as study_table
 from .study.results import study_summary as study_summary

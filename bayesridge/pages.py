@@ -4,8 +4,8 @@ from typing import Any
 
 from bayesridge._base import checks
 from bayesridge._base.files import PathLike, check_writable
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.reports.html import write_page
 from bayesridge.study.document import study_document
 from bayesridge.workflows.certify_document import certificate_document

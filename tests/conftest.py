@@ -9,7 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # This script needs samplers that are not dependencies.
-collect_ignore = ["posterior/outputs/make.py"]
+collect_ignore = ["draws/outputs/make.py"]
 
 
 @pytest.fixture

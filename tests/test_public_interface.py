@@ -34,7 +34,7 @@ RESULTS = {
     "learners.sparse": ["SparsePosterior"],
     "learners.unknown_noise": ["UnknownNoisePosterior"],
     "posterior.coefficients": ["GaussianPosterior", "PointEstimate"],
-    "posterior.linear_draws": ["LinearDraws"],
+    "draws.linear": ["LinearDraws"],
     "posterior.contrast": ["Contrast"],
     "theory.ridge_law": ["ErrorSplit", "RidgeLaw"],
     "theory.bayes_risk": ["BayesRisk"],

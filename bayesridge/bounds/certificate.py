@@ -14,6 +14,7 @@ from bayesridge.bounds.baseline import clipped_share, constant_losses
 from bayesridge.bounds.bound import check_bounded, gaussian_of, with_least_kl
 from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.independence import check_unseen, shared_rows, warn_of_dependence
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.kernels import Kernel
@@ -22,7 +23,6 @@ from bayesridge.learners.glm import GLM
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior, as_priors, count_candidates
 from bayesridge.posterior.protocols import unwrapped
 

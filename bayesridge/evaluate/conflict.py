@@ -3,19 +3,19 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm
 from bayesridge._base.data import Columns
 from bayesridge._linalg.root import Normal
+from bayesridge.draws import mixing
+from bayesridge.draws.base import equally_weighted
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 from bayesridge.learners import prior_scale
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, single_fit
 from bayesridge.learners.glm import GLM
 from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.posterior.coefficients import CoefficientPosterior, given_features, training_rows
-from bayesridge.posterior.draws import equally_weighted
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior, as_normal
 
 #: A p-value below this is called a conflict.

@@ -13,11 +13,11 @@ from scipy.special import softmax
 
 from bayesridge._base.arrays import Array, row_blocks, trailing
 from bayesridge._base.data import Rows
+from bayesridge.draws.base import equally_weighted
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import BayesRidgeWarning, ImproperPosteriorError, InputError, ignoring
 from bayesridge.learners.glm import GLM
-from bayesridge.posterior.draws import equally_weighted
 from bayesridge.posterior.likelihoods.base import Fittable
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.mixture import Mixture
 
 # Each of many rows matters little, and needs few draws.

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, trailing
+from bayesridge.draws import mixing
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.weights import LOG_WEIGHT
 from bayesridge.errors import InputError
 from bayesridge.evaluate.conflict import covered_by
 from bayesridge.learners import prior_scale
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.linear_draws import LinearDraws
-from bayesridge.posterior.weights import LOG_WEIGHT
 
 #: The power of the finite change. For a Gaussian prior it halves the precision.
 WEAKER = 0.5

@@ -10,20 +10,20 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate
 from bayesridge._base.text import as_html, listed, printable_lines, show
+from bayesridge.draws.base import LOG_PRIOR
+from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.reader import is_draws
+from bayesridge.draws.top_level import LOG_PRIOR_OF
 from bayesridge.errors import InputError
 from bayesridge.evaluate import conflict, power_scaling
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
 from bayesridge.learners.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
-from bayesridge.posterior.draws import LOG_PRIOR
-from bayesridge.posterior.foreign import from_draws
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.prior import Prior
 from bayesridge.posterior.protocols import unwrapped
-from bayesridge.posterior.reader import is_draws
-from bayesridge.posterior.top_level import LOG_PRIOR_OF
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesridge._base.provenance import UNRECORDED, parts_of, provenance_of
-from bayesridge.posterior.records import Record, to_rows
+from bayesridge.io.records import Record, to_rows
 
 
 def from_format_1(record: Record) -> Record:

@@ -12,19 +12,19 @@ from bayesridge._base.copies import replaced
 from bayesridge._base.files import PathLike
 from bayesridge._base.netcdf import SAVED_FIT, check_seal, load_tree, write_dataset
 from bayesridge.errors import InputError
+from bayesridge.io.exact_records import from_exact, to_exact
 from bayesridge.io.migration import from_format_1
-from bayesridge.learners.exact import ExactPosterior
-from bayesridge.learners.records import from_exact, to_exact
-from bayesridge.posterior.classifier import LinearClassifier
-from bayesridge.posterior.coefficients import CoefficientPosterior
-from bayesridge.posterior.protocols import unwrapped
-from bayesridge.posterior.records import (
+from bayesridge.io.records import (
     Record,
     from_classifier,
     from_posterior,
     to_classifier,
     to_posterior,
 )
+from bayesridge.learners.exact import ExactPosterior
+from bayesridge.posterior.classifier import LinearClassifier
+from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.posterior.protocols import unwrapped
 
 FORMAT_VERSION = 2
 

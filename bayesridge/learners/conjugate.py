@@ -18,17 +18,17 @@ from bayesridge._linalg.leave_one_out import leave_one_out
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.root import Root
 from bayesridge._linalg.standard_form import StandardForm
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.target import ModelTarget
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
 from bayesridge.learners.log_density import LogDensity
 from bayesridge.learners.specification import Specification
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.posterior.student import scaled
-from bayesridge.posterior.target import ModelTarget
 
 
 class ConjugateLearner(WeightedLearner[Fitted]):

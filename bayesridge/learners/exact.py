@@ -12,12 +12,12 @@ from bayesridge._base.copies import replaced
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import unrecorded
 from bayesridge._linalg.summary import Summary
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.prior import Prior
 

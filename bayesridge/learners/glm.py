@@ -11,6 +11,8 @@ from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge._base.text import among
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.target import ModelTarget
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.glm_density import GLMDensity
 from bayesridge.learners.glm_sampler import SHAPE, sample
@@ -25,11 +27,9 @@ from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.misfit import warn_of_misfit
 from bayesridge.posterior.model import LinearModel, Parameters
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
-from bayesridge.posterior.target import ModelTarget
 
 
 @dataclass(frozen=True)

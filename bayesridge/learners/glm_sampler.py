@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, squared_norm
+from bayesridge.draws import mixing
+from bayesridge.draws.weights import resampled
 from bayesridge.errors import InputError
 from bayesridge.learners.glm_density import GLMDensity
-from bayesridge.posterior.weights import resampled
 
 SHAPE = (4, 1000)
 _SIZE = SHAPE[0] * SHAPE[1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns
-from bayesridge.posterior.draws import LOG_PRIOR
+from bayesridge.draws.base import LOG_PRIOR
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.model import Parameters

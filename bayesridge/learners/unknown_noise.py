@@ -14,6 +14,7 @@ from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.smoothing import LOG_2PI
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge._linalg.svd import EPS
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners import conjugate
 from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
@@ -21,7 +22,6 @@ from bayesridge.learners.exact import WeightedLearner
 from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.likelihoods.student import student_log_density
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior, check_prior

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError, warn
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.compilation import PyMCModel
@@ -14,7 +15,6 @@ from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.laplace import gaussian_draws, moved, peak
 from bayesridge.mcmc.translation import Inferable
 from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
-from bayesridge.posterior.draws import Draws
 
 _ROUNDS = 8
 _LEARNING_RATE = 0.01

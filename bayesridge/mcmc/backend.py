@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bayesridge._arviz.containers import import_arviz
+from bayesridge.draws.containers import import_arviz
 from bayesridge.errors import ignoring
 
 # Advice about installations that does not apply to how the libraries are used here.

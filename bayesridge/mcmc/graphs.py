@@ -8,11 +8,11 @@ import numpy as np
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.labels import Labels
+from bayesridge.draws.base import Draws
+from bayesridge.draws.layout import Axes, Layout
+from bayesridge.draws.variables import matched
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.layout import Axes, Layout
-from bayesridge.posterior.variables import matched
 
 #: The options for a graph that is run too seldom to be worth compiling.
 UNCOMPILED = {"mode": "FAST_COMPILE"}

@@ -12,6 +12,8 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Seed
 from bayesridge._base.data import Rows
 from bayesridge._base.progress import watched
+from bayesridge.draws.base import Draws, stack_draws
+from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.adapter import traits_of
 from bayesridge.learners.conjugate import model_of_replicate
@@ -22,8 +24,6 @@ from bayesridge.mcmc.graphs import is_model
 from bayesridge.mcmc.textbook import BuiltInModel
 from bayesridge.mcmc.translation import Inferable, Run, Translation, rows_for, translate
 from bayesridge.mcmc.user_model import blaming
-from bayesridge.posterior.draws import Draws, stack_draws
-from bayesridge.posterior.reader import read_draws
 
 
 class Inference(ABC):

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, squared_norm
+from bayesridge.draws.base import Draws
+from bayesridge.draws.weights import LOG_RATIO
 from bayesridge.errors import InputError
 from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.learners.traits import Traits
@@ -17,8 +19,6 @@ from bayesridge.mcmc.graphs import at_each
 from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.translation import Inferable
 from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.weights import LOG_RATIO
 
 _ROUNDS = 10
 # The step of the differences of the gradient, in sds of the approximation so far.

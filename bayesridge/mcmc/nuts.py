@@ -7,12 +7,12 @@ from typing import Any, Literal
 from bayesridge._base import checks
 from bayesridge._base.arrays import Seed
 from bayesridge._base.data import Rows
+from bayesridge.draws.base import Draws
 from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.nuts_libraries import Settings, run_nutpie, run_pymc
 from bayesridge.mcmc.textbook import ConjugateModel
 from bayesridge.mcmc.translation import Inferable, Run, Translation, translate, translate_whitened
-from bayesridge.posterior.draws import Draws
 
 
 @dataclass(frozen=True)

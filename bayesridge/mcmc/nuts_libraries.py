@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesridge._arviz.containers import import_arviz
 from bayesridge._base.arrays import Array
 from bayesridge._base.progress import watched
+from bayesridge.draws.base import Draws
+from bayesridge.draws.containers import import_arviz
+from bayesridge.draws.reader import read_draws
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.compilation import PyMCModel, compiled_for, with_data
 from bayesridge.mcmc.translation import Run
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.reader import read_draws
 
 # The seconds between two looks at a running sampler.
 _GLANCE = 0.5

@@ -7,6 +7,8 @@ import numpy as np
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
+from bayesridge.draws.base import Draws
+from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.compilation import PyMCModel
@@ -15,8 +17,6 @@ from bayesridge.mcmc.laplace import moved, peak
 from bayesridge.mcmc.simulation import why_no_prior_draws
 from bayesridge.mcmc.translation import Inferable
 from bayesridge.mcmc.unconstrained import unconstrained
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.reader import read_draws
 
 LOG_EVIDENCE = "log_evidence"
 

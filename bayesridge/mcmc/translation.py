@@ -7,11 +7,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesridge._arviz import containers
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import provenance_of
+from bayesridge.draws import containers
+from bayesridge.draws.base import Draws, equally_weighted
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError
 from bayesridge.learners.conjugate import prior_of, single_fit
 from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
@@ -21,10 +24,7 @@ from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.graphs import at_each, function_of, is_model, parameters_of
 from bayesridge.mcmc.textbook import BuiltInModel, ConjugateModel, specified, textbook_model
 from bayesridge.mcmc.user_model import Build, build_user_model
-from bayesridge.posterior.draws import Draws, equally_weighted
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.model import LinearModel, Parameters
-from bayesridge.posterior.reader import read_draws
 
 #: What a method can infer: a model of ours, ``build(X, y)``, or a PyMC model with its data.
 Inferable: TypeAlias = "BuiltInModel | Build | PyMCModel"

@@ -19,16 +19,16 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.files import PathLike
 from bayesridge._base.provenance import provenance_of
+from bayesridge.draws.base import Draws, equally_weighted
+from bayesridge.draws.linear import AS_SAMPLED, LinearDraws, linear_parameters
+from bayesridge.draws.top_level import top_level_stats
 from bayesridge.errors import InputError
 from bayesridge.mcmc import backend
 from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.families import WANTED, Observation, observation_in
 from bayesridge.mcmc.graphs import function_of, parameters_of
-from bayesridge.posterior.draws import Draws, equally_weighted
 from bayesridge.posterior.likelihoods import Bernoulli
-from bayesridge.posterior.linear_draws import AS_SAMPLED, LinearDraws, linear_parameters
 from bayesridge.posterior.model import LinearModel
-from bayesridge.posterior.top_level import top_level_stats
 
 Build: TypeAlias = Callable[[Array, Array], PyMCModel]
 

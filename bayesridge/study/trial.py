@@ -13,6 +13,7 @@ from bayesridge._base.data import Rows
 from bayesridge.bounds.bound import Ingredients, ingredients
 from bayesridge.bounds.certificate import certify
 from bayesridge.bounds.guarantee import Certificate
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.bias_variance import BiasVariance, bias_variance
 from bayesridge.evaluate.estimate import Estimate
@@ -22,7 +23,6 @@ from bayesridge.learners.adapter import fit_seeded, predict, probability, traits
 from bayesridge.learners.sklearn_adapter import SklearnFit
 from bayesridge.losses import Log, Logistic, ZeroOne
 from bayesridge.losses.base import Loss
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.predictive import Predictive

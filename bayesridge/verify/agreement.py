@@ -15,14 +15,14 @@ from scipy.special import ndtri
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.text import Worded, printable_lines
+from bayesridge.draws.base import AnyDraws, equally_weighted
+from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.reader import is_draws, read_draws
+from bayesridge.draws.target import Target
 from bayesridge.errors import InputError, warn
 from bayesridge.learners.exact import ExactPosterior
 from bayesridge.mcmc.graphs import is_model
-from bayesridge.posterior.draws import AnyDraws, equally_weighted
-from bayesridge.posterior.foreign import from_draws
 from bayesridge.posterior.protocols import unwrapped
-from bayesridge.posterior.reader import is_draws, read_draws
-from bayesridge.posterior.target import Target
 from bayesridge.verify import wording
 from bayesridge.verify.decision import Verdict, decide
 from bayesridge.verify.density.reference import Density

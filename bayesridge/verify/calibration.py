@@ -17,15 +17,15 @@ from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.engines import check_engine, run_chunks
 from bayesridge._base.progress import Progress, silent
 from bayesridge._base.text import Worded, printable_lines
+from bayesridge.draws.base import Draws, equally_weighted
+from bayesridge.draws.reader import read_draws
+from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
 from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.nuts import NUTS
 from bayesridge.mcmc.sampler import Method, Sampler
 from bayesridge.mcmc.simulation import Refillable, simulate
 from bayesridge.mcmc.translation import Inferable, Run, as_pymc_model
-from bayesridge.posterior.draws import Draws, equally_weighted
-from bayesridge.posterior.reader import read_draws
-from bayesridge.posterior.variables import matched
 from bayesridge.verify import ranks
 from bayesridge.verify.decision import Verdict
 from bayesridge.verify.gaps import Gap

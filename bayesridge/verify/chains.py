@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, row_blocks
+from bayesridge.draws import mixing
 
 # An effective sample size is an estimate, with about one degree of freedom in this many draws.
 _DRAWS_PER_DOF = 5

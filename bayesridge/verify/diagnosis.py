@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.text import Worded, listed, printable_lines
+from bayesridge.draws import mixing
+from bayesridge.draws.base import Draws, equally_weighted
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.reader import read_draws
+from bayesridge.draws.weights import LOG_RATIO, LOG_WEIGHT, MOST_PARETO_K
 from bayesridge.errors import InputError
 from bayesridge.mcmc.smc import LOG_EVIDENCE
-from bayesridge.posterior.draws import Draws, equally_weighted
-from bayesridge.posterior.linear_draws import LinearDraws
-from bayesridge.posterior.reader import read_draws
-from bayesridge.posterior.weights import LOG_RATIO, LOG_WEIGHT, MOST_PARETO_K
 
 _MOST_RHAT, _LEAST_ESS = 1.01, 400
 # The range, in nats, within which runs of SMC should find the same log evidence.

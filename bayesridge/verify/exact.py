@@ -9,13 +9,13 @@ from scipy.linalg import solve_triangular
 from scipy.special import gammaincinv, ndtri, poch, stdtr
 
 from bayesridge._base.arrays import Array
+from bayesridge.draws.alignment import on_coefficients_of
+from bayesridge.draws.base import Draws
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.learners.conjugate import ConjugatePosterior
 from bayesridge.learners.exact import ExactPosterior, known_noise_sd
 from bayesridge.learners.unknown_noise import UnknownNoisePosterior
 from bayesridge.learners.whitening import Whitening
-from bayesridge.posterior.alignment import on_coefficients_of
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.health import health_of
 from bayesridge.verify.judge import Family, Fault, Finding, clearest, examine, strongest

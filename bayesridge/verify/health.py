@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesridge._arviz import mixing
+from bayesridge.draws import mixing
 from bayesridge.verify.diagnosis import axes_hint
 from bayesridge.verify.quantities import Quantities
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import listed
+from bayesridge.draws.base import Draws
+from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.variables import matched
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.judge import Fault, Finding
 from bayesridge.verify.quantities import Quantities, chosen, is_constant

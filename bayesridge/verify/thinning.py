@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array
-from bayesridge.posterior.draws import Draws
+from bayesridge.draws import mixing
+from bayesridge.draws.base import Draws
 from bayesridge.verify.quantities import normal_scores
 
 _FEWEST_DRAWS, _MOST_DRAWS = 4, 100

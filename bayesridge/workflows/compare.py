@@ -16,6 +16,11 @@ from bayesridge._base.data import Rows
 from bayesridge._base.labels import Labels, check_order
 from bayesridge._base.progress import Progress, silent
 from bayesridge.bounds.training_variance import best_prior, training_variance_bound
+from bayesridge.draws.alignment import beside, on_coefficients_of
+from bayesridge.draws.base import Draws, stack_draws
+from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.reader import is_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import kl_risk
@@ -27,12 +32,7 @@ from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
 from bayesridge.mcmc.inference import Inference
 from bayesridge.mcmc.nuts import NUTS
-from bayesridge.posterior.alignment import beside, on_coefficients_of
 from bayesridge.posterior.coefficients import CoefficientPosterior, at_mean
-from bayesridge.posterior.draws import Draws, stack_draws
-from bayesridge.posterior.foreign import from_draws
-from bayesridge.posterior.linear_draws import LinearDraws
-from bayesridge.posterior.reader import is_draws
 from bayesridge.truth.regression import Truth, check_columns
 from bayesridge.verify.agreement import Agreement, agreement, check_settings
 from bayesridge.verify.diagnosis import Diagnosis, diagnose

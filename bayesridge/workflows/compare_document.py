@@ -209,7 +209,7 @@ def _draw_gaps(found: Agreement) -> "Figure":
 
 def _draw_chains(scores: Scores, kind: Any) -> "Figure":
     """Draw the chains of the coefficients that mixed worst."""
-    from bayesridge._arviz import containers, figures, mixing
+    from bayesridge.draws import containers, figures, mixing
     from bayesridge.plots.style import literal
 
     draws: Any = scores.posterior

@@ -10,6 +10,7 @@ import pandas as pd
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.copies import replaced
 from bayesridge._base.text import listed, printable_lines, show
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import ImproperPosteriorError, warn
 from bayesridge.evaluate.left_out import LeftOut, left_out
 from bayesridge.evaluate.sensitivity import prior_sensitivity
@@ -17,7 +18,6 @@ from bayesridge.learners.hierarchical import HierarchicalModel
 from bayesridge.posterior.coefficients import coefficient_table, training_rows
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable
-from bayesridge.posterior.linear_draws import LinearDraws
 from bayesridge.posterior.misfit import warn_of_misfit
 from bayesridge.posterior.protocols import PosteriorHolder
 from bayesridge.reports.html import fragment

@@ -8,8 +8,8 @@ import pytest
 from scipy import signal, stats
 
 import bayesridge as br
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.losses import Absolute, ClippedSquared, Log, Logistic, Squared, ZeroOne
-from bayesridge.posterior.linear_draws import LinearDraws
 
 LOSSES = [Squared(), Absolute(), ClippedSquared(1.0), Log(), Logistic(), ZeroOne()]
 UNKNOWN = br.UnknownNoiseModel(1.0, 1.0, 1.0, intercept=True)

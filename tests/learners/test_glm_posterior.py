@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bayesridge as br
-from bayesridge._arviz import mixing
+from bayesridge.draws import mixing
 from bayesridge.evaluate.left_out import left_out
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson, StudentT
 

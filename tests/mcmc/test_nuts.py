@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import bayesridge as br
-from bayesridge._arviz.containers import import_arviz
 from bayesridge._base import progress
+from bayesridge.draws.containers import import_arviz
 from bayesridge.learners.whitening import Whitening
 from bayesridge.mcmc import (
     backend,

@@ -7,8 +7,8 @@ import pytest
 from scipy import signal, stats
 
 import bayesridge as br
-from bayesridge._arviz import mixing
-from bayesridge._arviz.containers import import_arviz
+from bayesridge.draws import mixing
+from bayesridge.draws.containers import import_arviz
 
 SIZE = (4, 1000)
 NORMAL = br.Target(lambda u: -u @ u / 2, lambda u: -u)

@@ -9,15 +9,15 @@ import numpy as np
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import listed, show
+from bayesridge.draws.base import Draws
+from bayesridge.draws.layout import Axes, Layout, names_of
+from bayesridge.draws.linear import AS_SAMPLED, LinearDraws
+from bayesridge.draws.target import Target, check_gradient
+from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
 from bayesridge.mcmc.compilation import PyMCModel
 from bayesridge.mcmc.graphs import labels_in, layout_of
 from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.layout import Axes, Layout, names_of
-from bayesridge.posterior.linear_draws import AS_SAMPLED, LinearDraws
-from bayesridge.posterior.target import Target, check_gradient
-from bayesridge.posterior.variables import matched
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.density.space import Space
 from bayesridge.verify.judge import Fault, Finding

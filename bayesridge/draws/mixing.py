@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesridge._arviz.containers import import_arviz
 from bayesridge._base.arrays import Array
+from bayesridge.draws.containers import import_arviz
 from bayesridge.errors import ignoring
 
 # ArviZ splits each chain in two and needs two draws in each half.

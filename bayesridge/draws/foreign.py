@@ -6,24 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesridge._arviz import mixing
-from bayesridge._arviz.groups import Groups, is_arviz
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.labels import MAYBE_INTERCEPT, Labels, check_rows, index_of
 from bayesridge._base.provenance import Provenance, from_parts, provenance_of
+from bayesridge.draws import mixing
+from bayesridge.draws.base import FINGERPRINTS, LOG_PRIOR, Draws
+from bayesridge.draws.groups import Groups, is_arviz
+from bayesridge.draws.linear import LinearDraws, linear_parameters
+from bayesridge.draws.reader import read_draws
+from bayesridge.draws.top_level import top_level_stats
+from bayesridge.draws.trace_likelihood import likelihood_of
+from bayesridge.draws.weights import LOG_WEIGHT, MOST_PARETO_K
 from bayesridge.errors import InputError, warn
-from bayesridge.posterior.draws import FINGERPRINTS, LOG_PRIOR, Draws
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import stated
-from bayesridge.posterior.linear_draws import LinearDraws, linear_parameters
 from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.protocols import unwrapped
-from bayesridge.posterior.reader import read_draws
-from bayesridge.posterior.top_level import top_level_stats
-from bayesridge.posterior.trace_likelihood import likelihood_of
-from bayesridge.posterior.weights import LOG_WEIGHT, MOST_PARETO_K
 
 
 def from_draws(

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesridge._arviz import containers
-from bayesridge._arviz.groups import Groups
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, trailing
 from bayesridge._base.data import Rows
 from bayesridge._base.labels import Labels
 from bayesridge._base.provenance import Provenance, parts_of, provenance_of
 from bayesridge._base.text import printable_lines
+from bayesridge.draws import containers
+from bayesridge.draws.groups import Groups
+from bayesridge.draws.layout import Axes, Layout, names_of
+from bayesridge.draws.weights import resampled, weights_in
 from bayesridge.errors import InputError
-from bayesridge.posterior.layout import Axes, Layout, names_of
 from bayesridge.posterior.model import Model, Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.summary import summary_table, summary_text
-from bayesridge.posterior.weights import resampled, weights_in
 
 if TYPE_CHECKING:
     import pandas as pd

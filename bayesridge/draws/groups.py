@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesridge._arviz.containers import assemble
 from bayesridge._base.arrays import Array
 from bayesridge._base.labels import Labels, labels_of
+from bayesridge.draws.containers import assemble
 from bayesridge.errors import InputError, warn
 
 _NUMERIC = "biuf"

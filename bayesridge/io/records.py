@@ -8,10 +8,10 @@ from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import from_parts, parts_of
 from bayesridge._linalg.root import Root
 from bayesridge._linalg.summary import Summary
+from bayesridge.draws.linear import LinearDraws, linear_parameters
 from bayesridge.posterior.classifier import LinearClassifier, LogLinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, PointEstimate
 from bayesridge.posterior.likelihoods.kinds import LIKELIHOODS
-from bayesridge.posterior.linear_draws import LinearDraws, linear_parameters
 from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.prior import Prior
 

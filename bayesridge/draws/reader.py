@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bayesridge._arviz import sources
-from bayesridge._arviz.groups import Groups, is_arviz
 from bayesridge._base import checks
 from bayesridge._base.labels import labels_of
+from bayesridge.draws import sources
+from bayesridge.draws.base import Draws
+from bayesridge.draws.groups import Groups, is_arviz
 from bayesridge.errors import InputError
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.protocols import unwrapped
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.labels import order_of
+from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
-from bayesridge.posterior.foreign import from_draws
-from bayesridge.posterior.linear_draws import LinearDraws
 
 
 class Target:

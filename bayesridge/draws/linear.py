@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesridge._arviz import mixing
 from bayesridge._base.arrays import Array, matmul, squared_norm, trailing, vecmat
 from bayesridge._base.copies import replaced
 from bayesridge._base.data import Columns
 from bayesridge._base.provenance import Provenance, unrecorded
 from bayesridge._linalg.root import Root
+from bayesridge.draws import mixing
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
-from bayesridge.posterior.draws import Draws
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.mixture import Mixture
 from bayesridge.posterior.model import LinearModel, Model, Parameters

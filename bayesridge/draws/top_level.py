@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from bayesridge._base.arrays import Array
-from bayesridge.posterior.draws import LOG_PRIOR
+from bayesridge.draws.base import LOG_PRIOR
 
 #: The start of the name under which draws keep one variable's log prior.
 LOG_PRIOR_OF = f"{LOG_PRIOR}_of_"

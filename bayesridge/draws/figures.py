@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bayesridge._arviz.containers import import_arviz
+from bayesridge.draws.containers import import_arviz
 from bayesridge.errors import DEPRECATIONS, ignoring
 
 if TYPE_CHECKING:

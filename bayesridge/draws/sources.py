@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesridge._arviz.containers import dataset
-from bayesridge._arviz.groups import Groups, is_arviz
 from bayesridge._base.arrays import Array
 from bayesridge._base.netcdf import SAVED_FIT, load_tree
+from bayesridge.draws.containers import dataset
+from bayesridge.draws.groups import Groups, is_arviz
 from bayesridge.errors import InputError, warn
 
 # ArviZ's, CmdStanPy's and R's names, the one that counts within a chain first.

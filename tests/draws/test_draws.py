@@ -7,7 +7,7 @@ import xarray as xr
 from scipy import stats
 
 import bayesridge as br
-from bayesridge._arviz.containers import import_arviz
+from bayesridge.draws.containers import import_arviz
 
 SAMPLED = ("chain", "draw")
 

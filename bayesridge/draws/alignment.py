@@ -7,9 +7,9 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Columns
 from bayesridge._base.labels import MAYBE_INTERCEPT, intercept_first, order_of
+from bayesridge.draws.linear import LinearDraws, linear_parameters
 from bayesridge.errors import InputError, warn
 from bayesridge.posterior.coefficients import CoefficientPosterior
-from bayesridge.posterior.linear_draws import LinearDraws, linear_parameters
 from bayesridge.posterior.model import LinearModel
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesridge._arviz.groups import Groups
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import LOG_2PI
+from bayesridge.draws.groups import Groups
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN, UNKNOWN
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.labels import order_of
+from bayesridge.draws.base import Draws
+from bayesridge.draws.layout import Axes, Layout
 from bayesridge.errors import InputError
-from bayesridge.posterior.draws import Draws
-from bayesridge.posterior.layout import Axes, Layout
 
 
 def matched(draws: Draws, layout: Layout) -> Draws:

@@ -1,1 +1,0 @@
-"""Everything that touches ArviZ. Only this folder knows that it has two generations."""
