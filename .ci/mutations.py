@@ -54,8 +54,8 @@ MUTATIONS = {
     ],
     "tests/study/test_results.py": [("study/results.py", "(count - 1)", "(count + 1)")],
     "tests/mcmc/test_twins.py": [
-        ("learners/whitening.py", "power - p", "power + p"),
-        ("mcmc/precompiled.py", "slope + residual * offset", "slope - residual * offset"),
+        ("inference/whitening.py", "power - p", "power + p"),
+        ("inference/precompiled.py", "slope + residual * offset", "slope - residual * offset"),
     ],
 }
 

@@ -26,6 +26,13 @@ from .evaluate.sensitivity import prior_sensitivity as prior_sensitivity
 from .evaluate.waic import waic as waic
 from .features import polynomial_features as polynomial_features
 from .features import rbf_features as rbf_features
+from .inference.advi import ADVI as ADVI
+from .inference.laplace import LaplaceApproximation as LaplaceApproximation
+from .inference.nuts import NUTS as NUTS
+from .inference.sampler import Sampler as Sampler
+from .inference.smc import SMC as SMC
+from .inference.textbook import to_pymc as to_pymc
+from .inference.user_model import load_model as load_model
 from .io.storage import load as load
 from .io.storage import save as save
 from .learners.classifiers.discriminant import LDA as LDA
@@ -46,13 +53,6 @@ from .learners.sparse import SparseModel as SparseModel
 from .learners.traits import Traits as Traits
 from .learners.tuned_ridge import TunedRidge as TunedRidge
 from .learners.unknown_noise import UnknownNoiseModel as UnknownNoiseModel
-from .mcmc.advi import ADVI as ADVI
-from .mcmc.laplace import LaplaceApproximation as LaplaceApproximation
-from .mcmc.nuts import NUTS as NUTS
-from .mcmc.sampler import Sampler as Sampler
-from .mcmc.smc import SMC as SMC
-from .mcmc.textbook import to_pymc as to_pymc
-from .mcmc.user_model import load_model as load_model
 from .pages import report as report
 from .posterior import likelihoods as likelihoods
 from .posterior.coefficients import CoefficientPosterior as CoefficientPosterior

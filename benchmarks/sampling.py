@@ -12,7 +12,7 @@ import numpy as np
 from harness import heading, row
 
 import bayesridge as br
-from bayesridge.mcmc import backend
+from bayesridge.inference import backend
 
 PROBLEMS = {
     "20,000 x 50": (br.Truth(np.ones(50), 1.0), 20_000, 1.0),

@@ -12,7 +12,7 @@ import numpy as np
 from harness import heading, row, seconds
 
 import bayesridge as br
-from bayesridge.mcmc import backend, translation
+from bayesridge.inference import backend, translation
 
 MODEL = br.KnownNoiseModel(br.Prior(1.0), 1.0)
 IMPORTS = "import pymc, nutpie, arviz, matplotlib.pyplot"

@@ -81,7 +81,7 @@ def pymc_density(model):
 
 def at_the_centre(sd):
     """What NUTS hands its sampler is whitened, so the centre of the whitening stands for it."""
-    from bayesridge.mcmc.inference import Inference
+    from bayesridge.inference.base import Inference
 
     class AtTheCentre(br.NUTS):
         def _run_all(self, model, runs):

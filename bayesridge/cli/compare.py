@@ -65,8 +65,8 @@ class _Sampling:
         return {name: value for name, value in own.items() if value != getattr(_Sampling, name)}
 
     def build(self, name: str, model: Any) -> Any:
-        from bayesridge.mcmc.kinds import METHODS
-        from bayesridge.mcmc.user_model import load_function
+        from bayesridge.inference.kinds import METHODS
+        from bayesridge.inference.user_model import load_function
 
         if name.endswith(".py"):
             signature = "(model, seed), a function that returns draws of a pm.Model"

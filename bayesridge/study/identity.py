@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from bayesridge.inference.kinds import METHODS
 from bayesridge.learners.hyperprior import Hyperprior
 from bayesridge.learners.kinds import LEARNERS
-from bayesridge.mcmc.kinds import METHODS
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.study.kinds import KINDS, TRUTHS

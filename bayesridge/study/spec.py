@@ -10,8 +10,8 @@ from typing import Any
 from bayesridge._base import checks
 from bayesridge._base.files import PathLike
 from bayesridge.errors import InputError, field
+from bayesridge.inference.kinds import METHODS
 from bayesridge.learners.kinds import LEARNERS, Kinds
-from bayesridge.mcmc.kinds import METHODS
 from bayesridge.study.kinds import KINDS, TRUTHS
 from bayesridge.study.spec_sweeps import Sweeps, expand, follows_n
 

@@ -20,8 +20,8 @@ from bayesridge.draws.foreign import from_draws
 from bayesridge.draws.reader import is_draws, read_draws
 from bayesridge.draws.target import Target
 from bayesridge.errors import InputError, warn
+from bayesridge.inference.graphs import is_model
 from bayesridge.learners.exact import ExactPosterior
-from bayesridge.mcmc.graphs import is_model
 from bayesridge.posterior.protocols import unwrapped
 from bayesridge.verify import wording
 from bayesridge.verify.decision import Verdict, decide

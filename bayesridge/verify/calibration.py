@@ -21,11 +21,11 @@ from bayesridge.draws.base import Draws, equally_weighted
 from bayesridge.draws.reader import read_draws
 from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.nuts import NUTS
-from bayesridge.mcmc.sampler import Method, Sampler
-from bayesridge.mcmc.simulation import Refillable, simulate
-from bayesridge.mcmc.translation import Inferable, Run, as_pymc_model
+from bayesridge.inference.base import Inference
+from bayesridge.inference.nuts import NUTS
+from bayesridge.inference.sampler import Method, Sampler
+from bayesridge.inference.simulation import Refillable, simulate
+from bayesridge.inference.translation import Inferable, Run, as_pymc_model
 from bayesridge.verify import ranks
 from bayesridge.verify.decision import Verdict
 from bayesridge.verify.gaps import Gap

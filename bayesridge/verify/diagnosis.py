@@ -14,7 +14,7 @@ from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import read_draws
 from bayesridge.draws.weights import LOG_RATIO, LOG_WEIGHT, MOST_PARETO_K
 from bayesridge.errors import InputError
-from bayesridge.mcmc.smc import LOG_EVIDENCE
+from bayesridge.inference.smc import LOG_EVIDENCE
 
 _MOST_RHAT, _LEAST_ESS = 1.01, 400
 # The range, in nats, within which runs of SMC should find the same log evidence.

@@ -25,13 +25,13 @@ from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import kl_risk
 from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
+from bayesridge.inference.base import Inference
+from bayesridge.inference.nuts import NUTS
 from bayesridge.learners.conjugate import prior_names
 from bayesridge.learners.exact import known_noise_sd
 from bayesridge.learners.glm import GLM, approximated
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.nuts import NUTS
 from bayesridge.posterior.coefficients import CoefficientPosterior, at_mean
 from bayesridge.truth.regression import Truth, check_columns
 from bayesridge.verify.agreement import Agreement, agreement, check_settings

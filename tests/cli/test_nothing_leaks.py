@@ -98,7 +98,7 @@ def test_printing_a_result_spells_out_control_characters(rng):
 def test_damaged_machine_code_is_written_again(tmp_path):
     (tmp_path / "cached.py").write_text(
         "import numba\n"
-        "from bayesridge.mcmc.numba_cache import checked_cache\n"
+        "from bayesridge.inference.numba_cache import checked_cache\n"
         "def twice(x):\n    return 2 * x\n"
         "with checked_cache(twice):\n"
         "    compiled = numba.cfunc('f8(f8)', cache=True)(twice)\n"

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesridge as br
-from bayesridge.mcmc import backend, compilation, nuts, nuts_libraries
+from bayesridge.inference import backend, compilation, nuts, nuts_libraries
 
 MODELS = Path(__file__).parents[2] / "models"
 HEAD = """

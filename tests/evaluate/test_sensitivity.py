@@ -10,7 +10,7 @@ from scipy import stats
 
 import bayesridge as br
 from bayesridge.evaluate.sensitivity import path_of
-from bayesridge.mcmc.backend import import_pymc
+from bayesridge.inference.backend import import_pymc
 
 matplotlib.use("Agg")
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import differentiate, optimize, special, stats
 
 import bayesridge as br
-from bayesridge.mcmc.backend import import_pymc
+from bayesridge.inference.backend import import_pymc
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson, StudentT
 
 pm = import_pymc()

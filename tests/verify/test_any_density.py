@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import bayesridge as br
-from bayesridge.mcmc.backend import import_pymc
+from bayesridge.inference.backend import import_pymc
 
 pm = import_pymc()
 import hard_models  # noqa: E402

@@ -7,8 +7,8 @@ import pytest
 from scipy import signal, stats
 
 import bayesridge as br
-from bayesridge.mcmc.backend import import_pymc
-from bayesridge.mcmc.compilation import compiled_for
+from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.compilation import compiled_for
 from bayesridge.verify import ranks
 
 matplotlib.use("Agg")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayesridge as br
-from bayesridge.mcmc.backend import import_pymc, quiet
+from bayesridge.inference.backend import import_pymc, quiet
 
 pm = import_pymc()
 import real_models  # noqa: E402

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesridge as br
-from bayesridge.mcmc.backend import import_pymc
+from bayesridge.inference.backend import import_pymc
 
 pm = import_pymc()
 

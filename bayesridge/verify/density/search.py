@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.root import Normal, Root
-from bayesridge.mcmc.laplace import moved, peak
+from bayesridge.inference.laplace import moved, peak
 from bayesridge.verify.density.modes import Modes, Peak
 from bayesridge.verify.density.space import Space, Walkers, part
 from bayesridge.verify.folds import Frame, can_whiten

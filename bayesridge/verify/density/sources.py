@@ -15,9 +15,9 @@ from bayesridge.draws.linear import AS_SAMPLED, LinearDraws
 from bayesridge.draws.target import Target, check_gradient
 from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.graphs import labels_in, layout_of
-from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import labels_in, layout_of
+from bayesridge.inference.unconstrained import Unconstrained, unconstrained
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.density.space import Space
 from bayesridge.verify.judge import Fault, Finding

@@ -8,11 +8,17 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Seed
 from bayesridge._base.data import Rows
 from bayesridge.draws.base import Draws
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.nuts_libraries import Settings, run_nutpie, run_pymc
-from bayesridge.mcmc.textbook import ConjugateModel
-from bayesridge.mcmc.translation import Inferable, Run, Translation, translate, translate_whitened
+from bayesridge.inference.base import Inference
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.nuts_libraries import Settings, run_nutpie, run_pymc
+from bayesridge.inference.textbook import ConjugateModel
+from bayesridge.inference.translation import (
+    Inferable,
+    Run,
+    Translation,
+    translate,
+    translate_whitened,
+)
 
 
 @dataclass(frozen=True)

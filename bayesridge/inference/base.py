@@ -15,15 +15,15 @@ from bayesridge._base.progress import watched
 from bayesridge.draws.base import Draws, stack_draws
 from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError, warn
+from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import is_model
+from bayesridge.inference.textbook import BuiltInModel
+from bayesridge.inference.translation import Inferable, Run, Translation, rows_for, translate
+from bayesridge.inference.user_model import blaming
 from bayesridge.learners.adapter import traits_of
 from bayesridge.learners.conjugate import model_of_replicate
 from bayesridge.learners.traits import Traits
-from bayesridge.mcmc.backend import import_pymc
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.graphs import is_model
-from bayesridge.mcmc.textbook import BuiltInModel
-from bayesridge.mcmc.translation import Inferable, Run, Translation, rows_for, translate
-from bayesridge.mcmc.user_model import blaming
 
 
 class Inference(ABC):

@@ -14,8 +14,7 @@ import pytest
 import bayesridge as br
 from bayesridge._base import progress
 from bayesridge.draws.containers import import_arviz
-from bayesridge.learners.whitening import Whitening
-from bayesridge.mcmc import (
+from bayesridge.inference import (
     backend,
     compact,
     compilation,
@@ -25,6 +24,7 @@ from bayesridge.mcmc import (
     textbook,
     translation,
 )
+from bayesridge.inference.whitening import Whitening
 
 KNOWN = br.KnownNoiseModel(br.Prior(sd=[0.5, 2.0], mean=0.3), 0.7)
 UNKNOWN = br.UnknownNoiseModel(2.0, 2.0, 1.0)

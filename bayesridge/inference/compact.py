@@ -8,14 +8,14 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import warn
-from bayesridge.mcmc.backend import import_pymc
-from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.compilation import PyMCModel
 
 
 def precompiled_or_none(data: Mapping[str, Array]) -> Any:
     """Return `compact_model` as nutpie would compile it, from machine code that is kept on disk."""
     try:
-        from bayesridge.mcmc.precompiled import precompiled
+        from bayesridge.inference.precompiled import precompiled
 
         return precompiled(data)
     except Exception as error:

@@ -12,13 +12,13 @@ from bayesridge._base.arrays import Array, Seed, squared_norm
 from bayesridge.draws.base import Draws
 from bayesridge.draws.weights import LOG_RATIO
 from bayesridge.errors import InputError
+from bayesridge.inference.base import Inference
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import at_each
+from bayesridge.inference.translation import Inferable
+from bayesridge.inference.unconstrained import Unconstrained, unconstrained
 from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.learners.traits import Traits
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.graphs import at_each
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.translation import Inferable
-from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
 
 _ROUNDS = 10
 # The step of the differences of the gradient, in sds of the approximation so far.

@@ -11,8 +11,8 @@ from bayesridge._base.labels import Labels
 from bayesridge.draws.base import Draws
 from bayesridge.draws.layout import Axes, Layout
 from bayesridge.draws.variables import matched
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.inference import backend
+from bayesridge.inference.compilation import PyMCModel
 
 #: The options for a graph that is run too seldom to be worth compiling.
 UNCOMPILED = {"mode": "FAST_COMPILE"}

@@ -16,14 +16,14 @@ from bayesridge.draws.base import Draws, equally_weighted
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError
+from bayesridge.inference.compact import compact_model, precompiled_or_none
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import at_each, function_of, is_model, parameters_of
+from bayesridge.inference.textbook import BuiltInModel, ConjugateModel, specified, textbook_model
+from bayesridge.inference.user_model import Build, build_user_model
+from bayesridge.inference.whitening import Whitening, compact_data
 from bayesridge.learners.conjugate import prior_of, single_fit
 from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
-from bayesridge.learners.whitening import Whitening, compact_data
-from bayesridge.mcmc.compact import compact_model, precompiled_or_none
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.graphs import at_each, function_of, is_model, parameters_of
-from bayesridge.mcmc.textbook import BuiltInModel, ConjugateModel, specified, textbook_model
-from bayesridge.mcmc.user_model import Build, build_user_model
 from bayesridge.posterior.model import LinearModel, Parameters
 
 #: What a method can infer: a model of ours, ``build(X, y)``, or a PyMC model with its data.

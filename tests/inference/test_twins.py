@@ -9,10 +9,10 @@ import pytest
 from scipy import stats
 
 import bayesridge as br
-from bayesridge.learners.whitening import Whitening, compact_data
-from bayesridge.mcmc.backend import import_pymc
-from bayesridge.mcmc.compact import compact_model
-from bayesridge.mcmc.precompiled import precompiled
+from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.compact import compact_model
+from bayesridge.inference.precompiled import precompiled
+from bayesridge.inference.whitening import Whitening, compact_data
 
 FULL = br.Prior.from_cov([[2.0, -0.9], [-0.9, 0.7]], mean=[1.0, -0.5])
 WEIGHTS = np.array([0, 1, 4, 0.2, 1, 9, 2, 0.5, 1])

@@ -2,11 +2,11 @@
 
 from functools import partial
 
+from bayesridge.inference.advi import ADVI
+from bayesridge.inference.laplace import LaplaceApproximation
+from bayesridge.inference.nuts import NUTS
+from bayesridge.inference.smc import SMC
 from bayesridge.learners.kinds import Kinds
-from bayesridge.mcmc.advi import ADVI
-from bayesridge.mcmc.laplace import LaplaceApproximation
-from bayesridge.mcmc.nuts import NUTS
-from bayesridge.mcmc.smc import SMC
 
 METHODS: Kinds = {
     "nuts": NUTS,

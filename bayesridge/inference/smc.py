@@ -10,13 +10,13 @@ from bayesridge._base.arrays import Array, Seed
 from bayesridge.draws.base import Draws
 from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.laplace import moved, peak
-from bayesridge.mcmc.simulation import why_no_prior_draws
-from bayesridge.mcmc.translation import Inferable
-from bayesridge.mcmc.unconstrained import unconstrained
+from bayesridge.inference import backend
+from bayesridge.inference.base import Inference
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.laplace import moved, peak
+from bayesridge.inference.simulation import why_no_prior_draws
+from bayesridge.inference.translation import Inferable
+from bayesridge.inference.unconstrained import unconstrained
 
 LOG_EVIDENCE = "log_evidence"
 

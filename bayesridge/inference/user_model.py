@@ -23,10 +23,10 @@ from bayesridge.draws.base import Draws, equally_weighted
 from bayesridge.draws.linear import AS_SAMPLED, LinearDraws, linear_parameters
 from bayesridge.draws.top_level import top_level_stats
 from bayesridge.errors import InputError
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.families import WANTED, Observation, observation_in
-from bayesridge.mcmc.graphs import function_of, parameters_of
+from bayesridge.inference import backend
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.families import WANTED, Observation, observation_in
+from bayesridge.inference.graphs import function_of, parameters_of
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.model import LinearModel
 

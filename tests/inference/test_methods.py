@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesridge as br
-from bayesridge.mcmc.backend import import_pymc
+from bayesridge.inference.backend import import_pymc
 
 TRUTH = br.Truth([1.0, -1.0], 1.0, design=br.designs.Gaussian(correlation=0.9))
 X, Y = TRUTH.simulate(30, rng=0)

@@ -11,10 +11,10 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel, reusing
-from bayesridge.mcmc.graphs import UNCOMPILED, at_each, compiled, function_of, plain
-from bayesridge.mcmc.support import whole_range
+from bayesridge.inference import backend
+from bayesridge.inference.compilation import PyMCModel, reusing
+from bayesridge.inference.graphs import UNCOMPILED, at_each, compiled, function_of, plain
+from bayesridge.inference.support import whole_range
 
 
 def unconstrained(

@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
+from bayesridge.inference import backend
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
 
 
 def why_no_prior_draws(model: PyMCModel) -> str | None:

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from bayesridge._base.arrays import Seed
 from bayesridge.errors import InputError
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.translation import Inferable
+from bayesridge.inference.base import Inference
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.translation import Inferable
 
 Method: TypeAlias = Callable[[PyMCModel, int], Any]
 

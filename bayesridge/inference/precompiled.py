@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from bayesridge._base.arrays import Array
-from bayesridge.mcmc.numba_cache import checked_cache
+from bayesridge.inference.numba_cache import checked_cache
 
 # The data are one array: whether the noise is sampled, its three terms, the offset, the factor.
 _HEAD = 4

@@ -9,12 +9,12 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError, warn
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel
-from bayesridge.mcmc.inference import Inference
-from bayesridge.mcmc.laplace import gaussian_draws, moved, peak
-from bayesridge.mcmc.translation import Inferable
-from bayesridge.mcmc.unconstrained import Unconstrained, unconstrained
+from bayesridge.inference import backend
+from bayesridge.inference.base import Inference
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.laplace import gaussian_draws, moved, peak
+from bayesridge.inference.translation import Inferable
+from bayesridge.inference.unconstrained import Unconstrained, unconstrained
 
 _ROUNDS = 8
 _LEARNING_RATE = 0.01

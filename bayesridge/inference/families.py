@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError
-from bayesridge.mcmc.compilation import PyMCModel
+from bayesridge.inference.compilation import PyMCModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson, StudentT
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN

@@ -12,9 +12,9 @@ from bayesridge._base.progress import watched
 from bayesridge.draws.base import Draws
 from bayesridge.draws.containers import import_arviz
 from bayesridge.draws.reader import read_draws
-from bayesridge.mcmc import backend
-from bayesridge.mcmc.compilation import PyMCModel, compiled_for, with_data
-from bayesridge.mcmc.translation import Run
+from bayesridge.inference import backend
+from bayesridge.inference.compilation import PyMCModel, compiled_for, with_data
+from bayesridge.inference.translation import Run
 
 # The seconds between two looks at a running sampler.
 _GLANCE = 0.5
