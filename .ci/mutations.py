@@ -11,12 +11,12 @@ ROOT = Path(__file__).parents[1]
 # The tests to run, and in each file the right text and the wrong one.
 MUTATIONS = {
     "tests/learners": [
-        ("learners/known_noise.py", "+ volume + misfit", "- volume + misfit"),
-        ("learners/unknown_noise.py", "constant - volume / 2", "constant - volume"),
-        ("learners/unknown_noise.py", "- self._tempering / 2 * (", "- self._tempering * ("),
-        ("learners/conjugate.py", "(1 - gap) / gap / self._tempering", "(1 - gap) / gap"),
+        ("learners/exact/known_noise.py", "+ volume + misfit", "- volume + misfit"),
+        ("learners/exact/unknown_noise.py", "constant - volume / 2", "constant - volume"),
+        ("learners/exact/unknown_noise.py", "- self._tempering / 2 * (", "- self._tempering * ("),
+        ("learners/exact/conjugate.py", "(1 - gap) / gap / self._tempering", "(1 - gap) / gap"),
         ("learners/path.py", "optimism = 2 *", "optimism = 1 *"),
-        ("learners/empirical_bayes.py", "rows.count - model.intercept", "rows.count"),
+        ("learners/exact/empirical_bayes.py", "rows.count - model.intercept", "rows.count"),
         ("_linalg/ridge_system.py", "= -vecmat(form.x_centre", "= vecmat(form.x_centre"),
         ("_linalg/k_fold.py", "rest = 1 - ", "rest = 1 + "),
         ("_linalg/direct.py", "] += penalty", "] += 2 * penalty"),
@@ -50,7 +50,7 @@ MUTATIONS = {
         ("verify/density/moves.py", "- walkers.values + correction", "- walkers.values"),
     ],
     "tests/learners/test_safe_bayes.py": [
-        ("learners/unknown_noise.py", "errors**2 / (1 + lev", "errors**2 / (2 + lev")
+        ("learners/exact/unknown_noise.py", "errors**2 / (1 + lev", "errors**2 / (2 + lev")
     ],
     "tests/study/test_results.py": [("study/results.py", "(count - 1)", "(count + 1)")],
     "tests/mcmc/test_twins.py": [

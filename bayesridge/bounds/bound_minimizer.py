@@ -17,7 +17,7 @@ from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.bound import check_bounded
 from bayesridge.bounds.certificate import METHODS
 from bayesridge.errors import InputError
-from bayesridge.learners.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
 from bayesridge.losses.base import Loss
 from bayesridge.posterior.coefficients import GaussianPosterior, normal_of
 from bayesridge.posterior.prior import Prior, as_normal, as_priors, count_candidates, picked_from

@@ -18,9 +18,9 @@ from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.kernels import Kernel
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior, divergence
 from bayesridge.learners.glm import GLM
-from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
 from bayesridge.posterior.prior import Prior, as_priors, count_candidates

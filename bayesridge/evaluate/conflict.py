@@ -10,10 +10,10 @@ from bayesridge.draws import mixing
 from bayesridge.draws.base import equally_weighted
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
-from bayesridge.learners import prior_scale
-from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, single_fit
+from bayesridge.learners.exact import prior_scale
+from bayesridge.learners.exact.conjugate import ConjugatePosterior, FixedModel, single_fit
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
 from bayesridge.learners.glm import GLM
-from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.posterior.coefficients import CoefficientPosterior, given_features, training_rows
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior, as_normal

@@ -10,8 +10,8 @@ from bayesridge._base.data import Rows
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 from bayesridge.evaluate.left_out_scores import left_out_scores
-from bayesridge.learners.conjugate import held_out_scores
-from bayesridge.learners.hierarchical import conditional
+from bayesridge.learners.exact.conjugate import held_out_scores
+from bayesridge.learners.exact.hierarchical import conditional
 from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
 from bayesridge.posterior.likelihoods.base import Fittable
 from bayesridge.posterior.mixture import Mixture

@@ -9,8 +9,8 @@ import numpy as np
 from bayesridge._base.data import Rows
 from bayesridge.errors import InputError, field, warn
 from bayesridge.evaluate.left_out import is_of_a_glm, left_out
-from bayesridge.learners.conjugate import improper_parts
-from bayesridge.learners.exact import ExactPosterior
+from bayesridge.learners.exact.base import ExactPosterior
+from bayesridge.learners.exact.conjugate import improper_parts
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior, rows_of_process
 from bayesridge.posterior.coefficients import tempering_of, training_rows
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN

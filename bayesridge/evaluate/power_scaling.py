@@ -13,9 +13,9 @@ from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.weights import LOG_WEIGHT
 from bayesridge.errors import InputError
 from bayesridge.evaluate.conflict import covered_by
-from bayesridge.learners import prior_scale
-from bayesridge.learners.conjugate import ConjugatePosterior
-from bayesridge.learners.prior_scale import ScalePath
+from bayesridge.learners.exact import prior_scale
+from bayesridge.learners.exact.conjugate import ConjugatePosterior
+from bayesridge.learners.exact.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import GaussianPosterior
 
 #: The power of the finite change. For a Gaussian prior it halves the precision.

@@ -17,9 +17,9 @@ from bayesridge.draws.reader import is_draws
 from bayesridge.draws.top_level import LOG_PRIOR_OF
 from bayesridge.errors import InputError
 from bayesridge.evaluate import conflict, power_scaling
-from bayesridge.learners.conjugate import ConjugatePosterior
-from bayesridge.learners.hierarchical import HierarchicalPosterior, conditional
-from bayesridge.learners.prior_scale import ScalePath
+from bayesridge.learners.exact.conjugate import ConjugatePosterior
+from bayesridge.learners.exact.hierarchical import HierarchicalPosterior, conditional
+from bayesridge.learners.exact.prior_scale import ScalePath
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior

@@ -22,7 +22,7 @@ from bayesridge.inference.textbook import BuiltInModel
 from bayesridge.inference.translation import Inferable, Run, Translation, rows_for, translate
 from bayesridge.inference.user_model import blaming
 from bayesridge.learners.adapter import traits_of
-from bayesridge.learners.conjugate import model_of_replicate
+from bayesridge.learners.exact.conjugate import model_of_replicate
 from bayesridge.learners.traits import Traits
 
 

@@ -9,12 +9,12 @@ from bayesridge._base.data import Rows
 from bayesridge.errors import InputError
 from bayesridge.inference.backend import import_pymc
 from bayesridge.inference.families import observe
-from bayesridge.learners.conjugate import single_fit
-from bayesridge.learners.empirical_bayes import EmpiricalBayes
+from bayesridge.learners.exact.conjugate import single_fit
+from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 from bayesridge.learners.glm import GLM, coded_rows
-from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.specification import Specification, likelihood_in, power_of
-from bayesridge.learners.unknown_noise import UnknownNoiseModel
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -22,7 +22,7 @@ from bayesridge.inference.graphs import at_each, function_of, is_model, paramete
 from bayesridge.inference.textbook import BuiltInModel, ConjugateModel, specified, textbook_model
 from bayesridge.inference.user_model import Build, build_user_model
 from bayesridge.inference.whitening import Whitening, compact_data
-from bayesridge.learners.conjugate import prior_of, single_fit
+from bayesridge.learners.exact.conjugate import prior_of, single_fit
 from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
 from bayesridge.posterior.model import LinearModel, Parameters
 

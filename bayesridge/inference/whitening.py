@@ -11,8 +11,8 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
-from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
-from bayesridge.learners.log_density import LogDensity
+from bayesridge.learners.exact.conjugate import ConjugatePosterior, FixedModel
+from bayesridge.learners.exact.log_density import LogDensity
 from bayesridge.posterior.model import Parameters
 
 

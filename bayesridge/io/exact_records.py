@@ -4,9 +4,9 @@ from typing import Any
 
 from bayesridge.errors import InputError
 from bayesridge.io.records import Record, from_prior, from_rows, to_prior, to_rows
-from bayesridge.learners.empirical_bayes import EmpiricalBayes
-from bayesridge.learners.exact import ExactPosterior
-from bayesridge.learners.hyperprior import Hyperprior
+from bayesridge.learners.exact.base import ExactPosterior
+from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes
+from bayesridge.learners.exact.hyperprior import Hyperprior
 from bayesridge.learners.kinds import MODELS
 from bayesridge.posterior.prior import Prior
 from bayesridge.truth.coefficients import SparseCoefficients

@@ -21,7 +21,7 @@ from bayesridge.io.records import (
     to_classifier,
     to_posterior,
 )
-from bayesridge.learners.exact import ExactPosterior
+from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior
 from bayesridge.posterior.protocols import unwrapped

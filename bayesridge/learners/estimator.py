@@ -10,8 +10,8 @@ from bayesridge._base import checks
 from bayesridge._base.data import Rows, column_labels, design_matrix
 from bayesridge._base.labels import Labels, check_order, check_rows, index_of, rows_of
 from bayesridge.errors import InputError, missing_extra
-from bayesridge.learners.empirical_bayes import EmpiricalBayes, standardizing_prior
-from bayesridge.learners.unknown_noise import UnknownNoiseModel
+from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes, standardizing_prior
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 from bayesridge.posterior.prior import Prior
 
 try:

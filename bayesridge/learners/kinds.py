@@ -4,17 +4,17 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from bayesridge.learners.classifiers import LDA, QDA, LogisticRegression, RidgeClassifier
-from bayesridge.learners.empirical_bayes import EmpiricalBayes
+from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes
+from bayesridge.learners.exact.hierarchical import HierarchicalModel
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.sparse import SparseModel
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 from bayesridge.learners.gaussian_process import GaussianProcess
 from bayesridge.learners.glm import GLM
-from bayesridge.learners.hierarchical import HierarchicalModel
-from bayesridge.learners.known_noise import KnownNoiseModel
 from bayesridge.learners.ridge import Ridge
 from bayesridge.learners.safe_bayes import SafeBayes
 from bayesridge.learners.sklearn_adapter import named_estimator
-from bayesridge.learners.sparse import SparseModel
 from bayesridge.learners.tuned_ridge import TunedRidge
-from bayesridge.learners.unknown_noise import UnknownNoiseModel
 
 Kinds: TypeAlias = dict[str, Callable[..., Any]]
 

@@ -24,9 +24,9 @@ from bayesridge._linalg.leave_one_out import leave_one_out
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError, warn
-from bayesridge.learners.empirical_bayes import EmpiricalBayes
-from bayesridge.learners.known_noise import known_noise_evidence
-from bayesridge.learners.unknown_noise import UnknownNoiseModel
+from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes
+from bayesridge.learners.exact.known_noise import known_noise_evidence
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 
 if TYPE_CHECKING:
     import pandas as pd

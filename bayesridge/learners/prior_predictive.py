@@ -9,7 +9,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, trailing
 from bayesridge._base.data import Columns, design_matrix
 from bayesridge.errors import InputError
-from bayesridge.learners.conjugate import check_one_model
+from bayesridge.learners.exact.conjugate import check_one_model
 from bayesridge.learners.specification import Specification, likelihood_in
 
 

@@ -10,10 +10,10 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, squared_norm
 from bayesridge._base.data import Rows
 from bayesridge.errors import InputError
-from bayesridge.learners.conjugate import ConjugatePosterior
-from bayesridge.learners.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.conjugate import ConjugatePosterior
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 from bayesridge.learners.traits import Traits
-from bayesridge.learners.unknown_noise import UnknownNoiseModel
 from bayesridge.losses.regression import Log
 from bayesridge.posterior.prior import as_normal
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayesridge.inference.kinds import METHODS
-from bayesridge.learners.hyperprior import Hyperprior
+from bayesridge.learners.exact.hyperprior import Hyperprior
 from bayesridge.learners.kinds import LEARNERS
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior, as_normal

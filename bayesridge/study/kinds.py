@@ -6,7 +6,7 @@ from typing import Any
 from bayesridge import kernels, losses
 from bayesridge._base import checks
 from bayesridge.errors import InputError, field, warn
-from bayesridge.learners.hyperprior import HYPERPRIORS
+from bayesridge.learners.exact.hyperprior import HYPERPRIORS
 from bayesridge.learners.kinds import MODELS, Kinds
 from bayesridge.posterior.likelihoods import Bernoulli, StudentT
 from bayesridge.posterior.likelihoods.base import Likelihood

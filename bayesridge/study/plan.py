@@ -14,7 +14,7 @@ from bayesridge._base import checks
 from bayesridge.bounds.bound import check_bounded
 from bayesridge.errors import InputError, field
 from bayesridge.learners.adapter import traits_of
-from bayesridge.learners.conjugate import check_one_model, prior_names
+from bayesridge.learners.exact.conjugate import check_one_model, prior_names
 from bayesridge.losses import Logistic, Squared, ZeroOne
 from bayesridge.losses.base import Loss, check_loss
 from bayesridge.posterior.prior import Prior, as_normal

@@ -16,8 +16,8 @@ from bayesridge._base.text import show
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
-from bayesridge.learners.conjugate import decompose, prior_names
-from bayesridge.learners.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.conjugate import decompose, prior_names
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
 from bayesridge.learners.ridge import Ridge
 from bayesridge.posterior.likelihoods.base import require_noise
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from bayesridge._base.arrays import PerReplicate, per_replicate
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
-from bayesridge.learners.known_noise import KnownNoiseModel, KnownNoisePosterior
+from bayesridge.learners.exact.known_noise import KnownNoiseModel, KnownNoisePosterior
 from bayesridge.posterior.coefficients import normal_of
 from bayesridge.posterior.prior import Prior, derived_prior
 from bayesridge.theory.sampling_law import SamplingLaw

@@ -21,7 +21,7 @@ from bayesridge.draws.reader import is_draws, read_draws
 from bayesridge.draws.target import Target
 from bayesridge.errors import InputError, warn
 from bayesridge.inference.graphs import is_model
-from bayesridge.learners.exact import ExactPosterior
+from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.posterior.protocols import unwrapped
 from bayesridge.verify import wording
 from bayesridge.verify.decision import Verdict, decide

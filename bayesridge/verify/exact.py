@@ -13,9 +13,9 @@ from bayesridge.draws.alignment import on_coefficients_of
 from bayesridge.draws.base import Draws
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.inference.whitening import Whitening
-from bayesridge.learners.conjugate import ConjugatePosterior
-from bayesridge.learners.exact import ExactPosterior, known_noise_sd
-from bayesridge.learners.unknown_noise import UnknownNoisePosterior
+from bayesridge.learners.exact.base import ExactPosterior, known_noise_sd
+from bayesridge.learners.exact.conjugate import ConjugatePosterior
+from bayesridge.learners.exact.unknown_noise import UnknownNoisePosterior
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.health import health_of
 from bayesridge.verify.judge import Family, Fault, Finding, clearest, examine, strongest

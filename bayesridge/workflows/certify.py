@@ -23,7 +23,7 @@ from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.held_out import HeldOutLosses, from_losses
 from bayesridge.bounds.independence import warn_of_dependence
 from bayesridge.errors import InputError
-from bayesridge.learners.empirical_bayes import standardizing_prior
+from bayesridge.learners.exact.empirical_bayes import standardizing_prior
 from bayesridge.posterior.coefficients import GaussianPosterior, normal_of
 from bayesridge.posterior.prior import as_priors
 from bayesridge.tables.encode.encoding import Encoding

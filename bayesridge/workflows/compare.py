@@ -27,8 +27,8 @@ from bayesridge.evaluate.kl_risk import kl_risk
 from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
 from bayesridge.inference.base import Inference
 from bayesridge.inference.nuts import NUTS
-from bayesridge.learners.conjugate import prior_names
-from bayesridge.learners.exact import known_noise_sd
+from bayesridge.learners.exact.base import known_noise_sd
+from bayesridge.learners.exact.conjugate import prior_names
 from bayesridge.learners.glm import GLM, approximated
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log

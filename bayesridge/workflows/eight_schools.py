@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayesridge.learners.hierarchical import HierarchicalModel
+from bayesridge.learners.exact.hierarchical import HierarchicalModel
 from bayesridge.posterior.prior import Prior
 
 # Rubin (1981), "Estimation in parallel randomized experiments".

@@ -14,7 +14,7 @@ from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import ImproperPosteriorError, warn
 from bayesridge.evaluate.left_out import LeftOut, left_out
 from bayesridge.evaluate.sensitivity import prior_sensitivity
-from bayesridge.learners.hierarchical import HierarchicalModel
+from bayesridge.learners.exact.hierarchical import HierarchicalModel
 from bayesridge.posterior.coefficients import coefficient_table, training_rows
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.base import Fittable

@@ -7,8 +7,8 @@ import numpy as np
 from bayesridge._base.text import listed, show, show_beside
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
-from bayesridge.learners.hierarchical import conditional
-from bayesridge.learners.prior_scale import is_flat
+from bayesridge.learners.exact.hierarchical import conditional
+from bayesridge.learners.exact.prior_scale import is_flat
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.workflows.fit import TableFit

@@ -15,13 +15,13 @@ from bayesridge._base.text import listed, show
 from bayesridge._linalg.overlap import Overlap, concentration, overlap_of
 from bayesridge._linalg.root import Root
 from bayesridge.errors import ImproperPosteriorError, InputError, field
-from bayesridge.learners.empirical_bayes import EmpiricalBayes, standardizing_prior
+from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes, standardizing_prior
+from bayesridge.learners.exact.hierarchical import HierarchicalModel
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.prior_scale import scale_path
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 from bayesridge.learners.glm import GLM
-from bayesridge.learners.hierarchical import HierarchicalModel
-from bayesridge.learners.known_noise import KnownNoiseModel
-from bayesridge.learners.prior_scale import scale_path
 from bayesridge.learners.ridge import Ridge
-from bayesridge.learners.unknown_noise import UnknownNoiseModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
 from bayesridge.posterior.prior import Prior, derived_prior

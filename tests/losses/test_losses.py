@@ -9,8 +9,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import bayesridge as br
+from bayesridge.learners.exact.student import StudentPredictive
 from bayesridge.losses import Absolute, ClippedSquared, Log, Logistic, Squared, ZeroOne
-from bayesridge.posterior.student import StudentPredictive
 
 POINTWISE = {
     Squared(): lambda y, score: (y - score) ** 2,

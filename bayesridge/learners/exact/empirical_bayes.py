@@ -11,8 +11,8 @@ from bayesridge._base.text import among
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError, warn
-from bayesridge.learners.conjugate import ConjugateLearner, decompose
-from bayesridge.learners.unknown_noise import UnknownNoiseModel, UnknownNoisePosterior
+from bayesridge.learners.exact.conjugate import ConjugateLearner, decompose
+from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel, UnknownNoisePosterior
 from bayesridge.posterior.prior import Prior, derived_prior
 
 # The search runs from this far below the least positive eigenvalue to this far above the largest.

@@ -14,8 +14,8 @@ from bayesridge._linalg.root import Root
 from bayesridge._linalg.small_ridges import SmallRidges
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
-from bayesridge.learners.mixture import MixtureModel, MixturePosterior
-from bayesridge.posterior.components import Components
+from bayesridge.learners.exact.components import Components
+from bayesridge.learners.exact.mixture import MixtureModel, MixturePosterior
 from bayesridge.truth.coefficients import SparseCoefficients
 
 MOST_SUPPORTS = 100_000

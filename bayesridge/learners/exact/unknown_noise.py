@@ -16,16 +16,16 @@ from bayesridge._linalg.standard_form import StandardForm
 from bayesridge._linalg.svd import EPS
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import ImproperPosteriorError, InputError
-from bayesridge.learners import conjugate
-from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel
-from bayesridge.learners.exact import WeightedLearner
+from bayesridge.learners.exact import conjugate
+from bayesridge.learners.exact.base import WeightedLearner
+from bayesridge.learners.exact.conjugate import ConjugatePosterior, FixedModel
+from bayesridge.learners.exact.student import StudentPredictive, inverse_gamma_mean
 from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.likelihoods.student import student_log_density
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior, check_prior
-from bayesridge.posterior.student import StudentPredictive, inverse_gamma_mean
 
 
 @dataclass(frozen=True)

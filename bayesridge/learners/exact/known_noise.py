@@ -12,7 +12,12 @@ from bayesridge._base.data import Columns, Rows
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
 from bayesridge.draws.linear import LinearDraws
-from bayesridge.learners.conjugate import ConjugatePosterior, FixedModel, decompose, log_volume
+from bayesridge.learners.exact.conjugate import (
+    ConjugatePosterior,
+    FixedModel,
+    decompose,
+    log_volume,
+)
 from bayesridge.learners.specification import draw_slopes, pymc_coefficients, slope_density
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive

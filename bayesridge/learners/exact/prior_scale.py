@@ -9,8 +9,8 @@ from scipy.special import chdtrc, fdtrc
 from bayesridge._base.arrays import Array, squared_norm, trailing
 from bayesridge._linalg.leave_one_out import leave_one_out
 from bayesridge._linalg.ridge_system import RidgeSystem
-from bayesridge.learners.conjugate import ConjugatePosterior
-from bayesridge.learners.known_noise import known_noise_evidence
+from bayesridge.learners.exact.conjugate import ConjugatePosterior
+from bayesridge.learners.exact.known_noise import known_noise_evidence
 from bayesridge.posterior.prior import widened
 
 

@@ -14,7 +14,7 @@ from bayesridge._base.provenance import unrecorded
 from bayesridge._linalg.summary import Summary
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError, warn
-from bayesridge.learners.hyperprior import Hyperprior
+from bayesridge.learners.exact.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows

@@ -14,13 +14,13 @@ from bayesridge._base.data import Columns, Rows
 from bayesridge._linalg.root import Normal, Root
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
-from bayesridge.learners.conjugate import ConjugatePosterior
-from bayesridge.learners.hyperprior import Hyperprior, as_scale
-from bayesridge.learners.known_noise import KnownNoiseModel
-from bayesridge.learners.mixture import MixtureModel, MixturePosterior
-from bayesridge.learners.scale_grid import ScaleGrid
+from bayesridge.learners.exact.components import Components
+from bayesridge.learners.exact.conjugate import ConjugatePosterior
+from bayesridge.learners.exact.hyperprior import Hyperprior, as_scale
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
+from bayesridge.learners.exact.mixture import MixtureModel, MixturePosterior
+from bayesridge.learners.exact.scale_grid import ScaleGrid
 from bayesridge.learners.specification import Specification, draw_slopes, pymc_coefficients
-from bayesridge.posterior.components import Components
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.prior import Prior, as_normal, check_prior
 

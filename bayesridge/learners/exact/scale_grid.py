@@ -15,8 +15,8 @@ from bayesridge._linalg.small_ridges import SmallRidges
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge._linalg.svd import careful_svd
 from bayesridge.errors import ImproperPosteriorError, InputError
-from bayesridge.learners.hyperprior import Hyperprior
-from bayesridge.posterior.components import Components
+from bayesridge.learners.exact.components import Components
+from bayesridge.learners.exact.hyperprior import Hyperprior
 
 
 class _Given(NamedTuple):

@@ -12,10 +12,10 @@ from bayesridge._base.arrays import Array, PerReplicate, per_replicate
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import Provenance, provenance_of
 from bayesridge.errors import ImproperPosteriorError, InputError
-from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
+from bayesridge.learners.exact.base import ExactPosterior, Fitted, WeightedLearner
+from bayesridge.learners.exact.components import Components, ComponentsPredictive, stacked
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.coefficients import GaussianPosterior
-from bayesridge.posterior.components import Components, ComponentsPredictive, stacked
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 

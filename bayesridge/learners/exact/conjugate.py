@@ -21,14 +21,14 @@ from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.target import ModelTarget
 from bayesridge.errors import ImproperPosteriorError, InputError
-from bayesridge.learners.exact import ExactPosterior, Fitted, WeightedLearner
-from bayesridge.learners.log_density import LogDensity
+from bayesridge.learners.exact.base import ExactPosterior, Fitted, WeightedLearner
+from bayesridge.learners.exact.log_density import LogDensity
+from bayesridge.learners.exact.student import scaled
 from bayesridge.learners.specification import Specification
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior, as_normal
-from bayesridge.posterior.student import scaled
 
 
 class ConjugateLearner(WeightedLearner[Fitted]):

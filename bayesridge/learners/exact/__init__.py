@@ -1,0 +1,1 @@
+"""Models whose posterior is found without sampling: conjugate, hierarchical and sparse."""
