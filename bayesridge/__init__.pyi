@@ -53,7 +53,6 @@ from .learners.ridge import Ridge as Ridge
 from .learners.safe_bayes import SafeBayes as SafeBayes
 from .learners.traits import Traits as Traits
 from .learners.tuned_ridge import TunedRidge as TunedRidge
-from .pages import report as report
 from .posterior import likelihoods as likelihoods
 from .posterior.coefficients import CoefficientPosterior as CoefficientPosterior
 from .posterior.coefficients import GaussianPosterior as GaussianPosterior
@@ -63,6 +62,7 @@ from .posterior.predictive import Predictive as Predictive
 from .posterior.prior import Prior as Prior
 from .posterior.protocols import Learner as Learner
 from .posterior.protocols import Posterior as Posterior
+from .reports.pages import report as report
 from .study.answers import minimax as minimax
 from .study.answers import study_table as study_table
 from .study.results import study_summary as study_summary

@@ -40,9 +40,10 @@ RESULTS = {
     "theory.bayes_risk": ["BayesRisk"],
     "theory.singularity": ["ExcessRisk"],
     "posterior.classifier": ["LogLinearClassifier"],
-    "workflows.table_certificate": ["TableCertificate"],
-    "workflows.comparison": ["Comparison", "Scores"],
-    "workflows.fit": ["TableFit"],
+    "reports.certificate": ["TableCertificate"],
+    "reports.comparison": ["Comparison"],
+    "reports.scores": ["Scores"],
+    "reports.fit": ["TableFit"],
 }
 RECEIVED_ONLY = ("Bound", "CoefficientPosterior", "Draws", "Estimate", "Learner", "Posterior")
 

@@ -47,7 +47,7 @@ def certify(
     check_outputs([out, report], [file])
     check_kinds({"a saved fit": out, "a report": report}, force)
     table = reading.read(file)
-    from bayesridge.workflows.certify_document import certificate_document
+    from bayesridge.reports.certificate import certificate_document
 
     result = br.certify_table(
         table,

@@ -204,7 +204,7 @@ def compare(
 ) -> None:
     """Set the exact posterior beside MCMC or other methods and the plug-in, and score them all."""
     from bayesridge.plots.style import check_format, save_figure
-    from bayesridge.workflows.compare_document import comparison_document
+    from bayesridge.reports.comparison import comparison_document
 
     checks.choice("problem", problem or "polynomial", ["polynomial", "eight_schools"])
     schools = problem == "eight_schools"

@@ -51,7 +51,7 @@ def fit(
     check_outputs([out, report], [file])
     check_kinds({"a saved fit": out, "a report": report}, force)
     table = reading.read(file)
-    from bayesridge.workflows.fit_document import disclosure, fit_document, with_sensitivity
+    from bayesridge.reports.fit import disclosure, fit_document, with_sensitivity
 
     result = br.fit_table(
         table,

@@ -30,7 +30,7 @@ def study(
 ) -> None:
     """Score learners on repeated data sets from known truths, or on splits of a table."""
     from bayesridge.plots.style import save_figure
-    from bayesridge.study.document import study_document
+    from bayesridge.reports.study import study_document
     from bayesridge.study.spec import read_with_sources
     from bayesridge.study.store import replicates_in
 
@@ -68,7 +68,7 @@ def _check_files(
     out: Path, arguments: dict[str, Any], suffix: str, report: Path | None, sources: list[Path]
 ) -> None:
     """Check before any work that nothing to be written replaces an input or the study's files."""
-    from bayesridge.study.document import MAP
+    from bayesridge.reports.study import MAP
     from bayesridge.study.metrics import BOUND, METRICS
     from bayesridge.study.store import CHUNKS, LOCK, MANIFEST, RESULTS, SUMMARY
     from bayesridge.study.sweeps import swept_in

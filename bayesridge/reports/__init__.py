@@ -1,1 +1,1 @@
-"""A document, and how it is shown in a terminal or as one web page."""
+"""The result of each whole job with its document, and a document as text or as a page."""

@@ -26,6 +26,7 @@ from bayesridge.errors import InputError
 from bayesridge.learners.exact.empirical_bayes import standardizing_prior
 from bayesridge.posterior.coefficients import GaussianPosterior, normal_of
 from bayesridge.posterior.prior import as_priors
+from bayesridge.reports.certificate import TableCertificate
 from bayesridge.tables.encode.encoding import Encoding
 from bayesridge.tables.encode.targets import TASKS, is_regression, read_target
 from bayesridge.tables.frame import Table, open_table
@@ -33,7 +34,6 @@ from bayesridge.tables.names import find_column
 from bayesridge.workflows.certify_groups import group_column, unit_codes, with_named_index
 from bayesridge.workflows.certify_recipe import Recipe, learn_recipe, losses_of, predictor_of
 from bayesridge.workflows.certify_split import shuffled
-from bayesridge.workflows.table_certificate import TableCertificate
 
 _FEWEST_UNITS = 10
 

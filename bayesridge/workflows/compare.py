@@ -33,11 +33,12 @@ from bayesridge.learners.glm import GLM, approximated
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
 from bayesridge.posterior.coefficients import CoefficientPosterior, at_mean
+from bayesridge.reports.comparison import Comparison
+from bayesridge.reports.scores import Scores
 from bayesridge.truth.regression import Truth, check_columns
 from bayesridge.verify.agreement import Agreement, agreement, check_settings
 from bayesridge.verify.diagnosis import Diagnosis, diagnose
 from bayesridge.workflows.compare_split import held_out_rows
-from bayesridge.workflows.comparison import Comparison, Scores
 from bayesridge.workflows.table_model import conjugate_model
 
 _FRESH_ROWS = 2000

@@ -6,14 +6,11 @@ from bayesridge._base import checks
 from bayesridge._base.files import PathLike, check_writable
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
+from bayesridge.reports.certificate import TableCertificate, certificate_document
+from bayesridge.reports.comparison import Comparison, comparison_document
+from bayesridge.reports.fit import TableFit, fit_document, with_sensitivity
 from bayesridge.reports.html import write_page
-from bayesridge.study.document import study_document
-from bayesridge.workflows.certify_document import certificate_document
-from bayesridge.workflows.compare_document import comparison_document
-from bayesridge.workflows.comparison import Comparison
-from bayesridge.workflows.fit import TableFit
-from bayesridge.workflows.fit_document import fit_document, with_sensitivity
-from bayesridge.workflows.table_certificate import TableCertificate
+from bayesridge.reports.study import study_document
 
 
 def report(result: Any, path: PathLike, *, title: str | None = None, level: float = 0.9) -> None:

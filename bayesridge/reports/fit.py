@@ -1,23 +1,136 @@
-"""The document of a fit to a table."""
+"""The result of a fit to a table, and its document."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from bayesridge._base.text import listed, show, show_beside
+from bayesridge._base.arrays import Array
+from bayesridge._base.copies import replaced
+from bayesridge._base.text import listed, printable_lines, show, show_beside
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
 from bayesridge.learners.exact.hierarchical import conditional
 from bayesridge.learners.exact.prior_scale import is_flat
+from bayesridge.posterior.coefficients import coefficient_table, training_rows
 from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.protocols import PosteriorHolder
 from bayesridge.reports.document import Document, Picture, Table
-from bayesridge.workflows.fit import TableFit
+from bayesridge.reports.html import fragment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # A mean of fewer rows than this tells much about each.
 _CROWD = 5
+_FAMILIES = {
+    "two classes": ("bernoulli", "logistic regression, with coefficients in log-odds"),
+    "counts": ("poisson", "Poisson regression, with coefficients in log rates"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableFit(PosteriorHolder):
+    """The posterior that `fit_table` fits to a table, with its leave-one-out checks.
+
+    It has the methods of its ``posterior``, and is taken wherever that is.
+
+    Attributes
+    ----------
+    posterior : an exact posterior, or Draws
+        The posterior in the table's units. It carries its ``encoding``, for `predict_table` and
+        `save`.
+    rows, dropped_rows : int
+        The numbers of rows that were fitted, and that were dropped for a missing cell.
+    index : Index
+        The table's labels of the rows that were fitted.
+    formula, prior : str
+        The model, and its prior over the slopes in words.
+    caveat : str
+        What to know first: that the model does not fit, or which intervals are the prior's.
+    notices : list of str
+        Sentences on what became of the table's rows and columns.
+    loo_rmse, loo_log_loss : float
+        The leave-one-out errors, with the prior held fixed. They are exact for Gaussian noise,
+        whose sd the RMSE holds fixed too under weak or named priors.
+    influential : DataFrame
+        The five rows whose removal would move the fit most, by Cook's distance.
+    """
+
+    posterior: Any
+    rows: int
+    dropped_rows: int
+    index: pd.Index
+    formula: str
+    prior: str
+    caveat: str
+    notices: list[str]
+    loo_rmse: float
+    loo_log_loss: float
+    influential: pd.DataFrame
+    _observed: Array
+    _predicted: Array
+    _category_sizes: Mapping[str, int]
+
+    def without_rows(self) -> Any:
+        """Return the posterior without its rows, to `save` and share."""
+        light, rows = self.posterior.without_rows(), training_rows(self.posterior)
+        return (
+            light if rows is None else replaced(light, encoding=light.encoding.with_ranges(rows.X))
+        )
+
+    @property
+    def _scored(self) -> int:
+        """The number of rows that have a leave-one-out value."""
+        return int(np.sum(~np.isnan(self._predicted)))
+
+    @property
+    def _family(self) -> tuple[str, str]:
+        """The likelihood's name, and the kind of regression in words."""
+        likelihood = self.posterior.likelihood
+        if likelihood.discrete:
+            return _FAMILIES[likelihood.support]
+        if isinstance(self.posterior, LinearDraws):
+            return "student_t", f"{likelihood} noise"
+        return "gaussian", "Gaussian noise"
+
+    def _repr_html_(self) -> str:
+        return fragment(fit_document(self, self.posterior.encoding.target, 0.9), self.notices)
+
+    def to_dict(self, level: float = 0.9) -> dict[str, Any]:
+        """Return the result as plain values, for the command's ``--json``.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each coefficient's interval.
+
+        Returns
+        -------
+        dict
+            The keys are formula, likelihood, prior, caveat, coef, level, noise_sd, penalty, loo and
+            influential_rows.
+        """
+        return {
+            "formula": self.formula,
+            "likelihood": self._family[0],
+            "prior": self.prior,
+            "caveat": self.caveat or None,
+            "coef": self.posterior.summary(level).to_dict("index"),
+            "level": level,
+            "noise_sd": self.posterior.noise_sd,
+            "penalty": getattr(getattr(self.posterior, "model", None), "penalty", None),
+            "loo": {"rmse": self.loo_rmse, "log_loss": self.loo_log_loss, "rows": self._scored},
+            "influential_rows": self.influential.reset_index().to_dict("records"),
+        }
+
+    def __repr__(self) -> str:
+        error = f"Leave-one-out RMSE {show(self.loo_rmse)} on {self._scored} rows"
+        model = [f"Model: {self.formula}; {self._family[1]}.", f"Prior: {self.prior}."]
+        lines = [self.caveat, *model, coefficient_table(self.posterior), error, *self.notices]
+        return printable_lines("\n".join(filter(None, lines)))
 
 
 def fit_document(result: TableFit, title: str, level: float) -> Document:

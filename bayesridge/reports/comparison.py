@@ -1,18 +1,22 @@
-"""The document of a comparison."""
+"""Posteriors side by side, and their document."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesridge._base.text import show, show_with_error
+from bayesridge._base.arrays import Array
+from bayesridge._base.text import printable_lines, show, show_with_error
 from bayesridge.features import polynomial_features
 from bayesridge.reports.document import Document, Picture, Table
+from bayesridge.reports.html import fragment
+from bayesridge.reports.scores import Scores, _judgement
 from bayesridge.truth.designs import Polynomial
+from bayesridge.truth.regression import Truth
 from bayesridge.verify.agreement import Agreement
 from bayesridge.verify.diagnosis import Diagnosis, is_chain
-from bayesridge.workflows.comparison import Comparison, Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +32,67 @@ _LABELS = {
 }
 _MOST_TRACES = 6
 _FEWEST_POINTS = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The exact, MCMC and plug-in posteriors that `compare` or `compare_to_truth` has scored.
+
+    Attributes
+    ----------
+    methods : dict
+        The `Scores` of "exact", "mcmc" and "plug_in". A list or dict of methods puts their names,
+        such as "nuts" and "advi", in the place of "mcmc". A `GLM` has "laplace" for "exact".
+    diagnosis : Diagnosis
+        The diagnostics of the draws. Of several methods, it is the first that is not healthy.
+    agreement : Agreement or None
+        The verdict, or the worst of several. It is None when no method was meant to give the exact
+        posterior.
+    n : int
+        The number of rows behind the posteriors.
+    scored_on : "fresh", "held-out" or "training"
+        The kind of rows that ``X_test`` and ``y_test`` are.
+    X_test : (m, d) array
+        The inputs of the rows that were scored.
+    y_test : (m,) array
+        Their targets.
+    truth : Truth or None
+        The process that made the data, if it is known.
+    """
+
+    methods: dict[str, Scores]
+    diagnosis: Diagnosis
+    agreement: Agreement | None
+    n: int
+    scored_on: str
+    X_test: Array
+    y_test: Array
+    truth: Truth | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain values, for the command's ``--json``."""
+        return _judgement(self.diagnosis, self.agreement) | {
+            "test": {"kind": self.scored_on, "rows": len(self.y_test)},
+            "methods": {name: scores.to_dict() for name, scores in self.methods.items()},
+        }
+
+    def _repr_html_(self) -> str:
+        return fragment(comparison_document(self, "Posteriors side by side"), [])
+
+    def __repr__(self) -> str:
+        sampled = {name: own for name, own in self.methods.items() if own.diagnosis is not None}
+        lines = [
+            f"{name}: " * (len(sampled) > 1) + str(part)
+            for name, own in sampled.items()
+            for part in (own.agreement, own.diagnosis)
+            if part is not None
+        ]
+        lines.append(f"Squared error on {len(self.y_test)} {self.scored_on} rows:")
+        lines += [
+            f"  {name:8} Gibbs {scores.gibbs_error.value:.4g}, Bayes {scores.bayes_error.value:.4g}"
+            for name, scores in self.methods.items()
+        ]
+        return printable_lines("\n".join(lines))
 
 
 def comparison_document(result: Comparison, title: str, target: str = "y") -> Document:
