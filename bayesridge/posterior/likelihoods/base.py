@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -11,8 +11,20 @@ from bayesridge._base.roots import find_roots
 from bayesridge._linalg.smoothing import under_gaussian
 from bayesridge.errors import InputError
 
-if TYPE_CHECKING:
-    from bayesridge.posterior.mixture import Mixture
+
+class MixtureLike(Protocol):
+    """What a likelihood reads of a `Mixture`, which in turn holds a likelihood."""
+
+    @property
+    def mean(self) -> Array: ...
+
+    @property
+    def variance(self) -> Array: ...
+
+    @property
+    def noise_variance(self) -> Array | None: ...
+
+    def average(self, values: Array) -> Array: ...
 
 
 def require_noise(noise: Array | None) -> Array:
@@ -55,22 +67,22 @@ class Likelihood(ABC):
         """Return E[y | score], which rises with the score."""
         return score
 
-    def mean(self, mixture: "Mixture") -> Array:
+    def mean(self, mixture: MixtureLike) -> Array:
         """Return the mean of `response`."""
         return mixture.mean
 
-    def response_variance(self, mixture: "Mixture") -> Array:
+    def response_variance(self, mixture: MixtureLike) -> Array:
         """Return the variance of `response`."""
         return mixture.variance
 
-    def noise_variance(self, mixture: "Mixture") -> Array | None:
+    def noise_variance(self, mixture: MixtureLike) -> Array | None:
         """Return the mean of Var(y | score), or None if the noise has no known size."""
         return mixture.noise_variance
 
     def residual_loss(
         self,
         y: Array,
-        mixture: "Mixture",
+        mixture: MixtureLike,
         at: Callable[[Array], Array],
         smoothed: Callable[[Array, Array], Array],
         corners: Sequence[float],
@@ -91,26 +103,28 @@ class Likelihood(ABC):
         """Return the entropy of y given the score."""
 
     @abstractmethod
-    def log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density(self, y: Array, mixture: MixtureLike) -> Array:
         """Return log E p(y | score)."""
 
     @abstractmethod
-    def mean_log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
         """Return E log p(y | score)."""
 
     @abstractmethod
-    def log_density_variance(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
         """Return the variance of log p(y | score)."""
 
     @abstractmethod
-    def cdf(self, y: Array, mixture: "Mixture") -> Array:
+    def cdf(self, y: Array, mixture: MixtureLike) -> Array:
         """Return the chance of an observation of at most y."""
 
     @abstractmethod
-    def quantile(self, probability: float, mixture: "Mixture") -> Array:
+    def quantile(self, probability: float, mixture: MixtureLike) -> Array:
         """Return the quantile of y under the whole mixture, (..., rows)."""
 
-    def _invert_cdf(self, probability: float, mixture: "Mixture", low: Array, high: Array) -> Array:
+    def _invert_cdf(
+        self, probability: float, mixture: MixtureLike, low: Array, high: Array
+    ) -> Array:
         """Return the mixture's quantile, given bounds on that of each component."""
         low, high = low.min(axis=-1), high.max(axis=-1)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, logit, ndtr
@@ -10,10 +9,8 @@ from scipy.special import expit, log_expit, log_ndtr, logit, ndtr
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import expectation, normal_density, under_gaussian
 from bayesridge.errors import InputError
+from bayesridge.posterior.likelihoods.base import MixtureLike
 from bayesridge.posterior.likelihoods.discrete import Discrete
-
-if TYPE_CHECKING:
-    from bayesridge.posterior.mixture import Mixture
 
 
 @dataclass(frozen=True)
@@ -44,13 +41,13 @@ class Bernoulli(Discrete):
     def link(self, response: Array) -> Array:
         return np.asarray(logit(np.clip(response, 0, 1)))
 
-    def mean(self, mixture: "Mixture") -> Array:
+    def mean(self, mixture: MixtureLike) -> Array:
         return np.exp(self.log_density(np.ones(1), mixture))
 
-    def response_variance(self, mixture: "Mixture") -> Array:
+    def response_variance(self, mixture: MixtureLike) -> Array:
         return _mean_of(lambda s, mean: np.square(expit(s) - mean), mixture, self.mean(mixture))
 
-    def noise_variance(self, mixture: "Mixture") -> Array:
+    def noise_variance(self, mixture: MixtureLike) -> Array:
         return _mean_of(lambda score: expit(score) * expit(-score), mixture)
 
     def draw(self, rng: np.random.Generator, score: Array, noise_sd: Array | None) -> Array:
@@ -76,19 +73,19 @@ class Bernoulli(Discrete):
     def pins_level(self, y: Array) -> Array:
         return np.asarray(np.ptp(y, axis=-1) > 0)
 
-    def log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density(self, y: Array, mixture: MixtureLike) -> Array:
         margin = _sign(y) * mixture.mean
         return under_gaussian(margin, mixture.variance, log_expit, _log_mean_probability)
 
-    def mean_log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
         margin = _sign(y) * mixture.mean
         return -under_gaussian(margin, mixture.variance, _logistic_loss, _mean_logistic_loss)
 
-    def log_density_variance(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
         mean = self.mean_log_density(y, mixture)
         return _mean_of(lambda s, y, mean: np.square(self.log_at(s, y) - mean), mixture, y, mean)
 
-    def cdf(self, y: Array, mixture: "Mixture") -> Array:
+    def cdf(self, y: Array, mixture: MixtureLike) -> Array:
         return np.where(y >= 1, 1.0, (y >= 0) * np.exp(self.log_density(np.zeros(1), mixture)))
 
 
@@ -96,7 +93,7 @@ def _sign(y: Array) -> Array:
     return np.where(y > 0, 1.0, -1.0)
 
 
-def _mean_of(function: Callable[..., Array], mixture: "Mixture", *arguments: Array) -> Array:
+def _mean_of(function: Callable[..., Array], mixture: MixtureLike, *arguments: Array) -> Array:
     return expectation(function, mixture.mean, mixture.variance, *arguments, centre=0.0, width=2.0)
 
 

@@ -2,16 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import expectation
-from bayesridge.posterior.likelihoods.base import Fittable
-
-if TYPE_CHECKING:
-    from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.likelihoods.base import Fittable, MixtureLike
 
 
 class Discrete(Fittable):
@@ -39,7 +35,7 @@ class Discrete(Fittable):
     def residual_loss(
         self,
         y: Array,
-        mixture: "Mixture",
+        mixture: MixtureLike,
         at: Callable[[Array], Array],
         smoothed: Callable[[Array, Array], Array],
         corners: Sequence[float],
@@ -51,7 +47,7 @@ class Discrete(Fittable):
         feature = {"centre": self.likely_score(y), "width": 1.0}
         return expectation(loss, mixture.mean, mixture.variance, y, corners=places, **feature)  # type: ignore[arg-type]
 
-    def quantile(self, probability: float, mixture: "Mixture") -> Array:
+    def quantile(self, probability: float, mixture: MixtureLike) -> Array:
         def short(y: Array) -> Array:
             return mixture.average(self.cdf(y[..., None], mixture)) < probability
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy.special import ndtr, ndtri, roots_hermitenorm
@@ -11,10 +11,12 @@ from scipy.special import ndtr, ndtri, roots_hermitenorm
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import LOG_2PI, normal_log_density
 from bayesridge.errors import InputError
-from bayesridge.posterior.likelihoods.base import Likelihood, check_likelihood, require_noise
-
-if TYPE_CHECKING:
-    from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.likelihoods.base import (
+    Likelihood,
+    MixtureLike,
+    check_likelihood,
+    require_noise,
+)
 
 
 @dataclass(frozen=True)
@@ -30,23 +32,23 @@ class Gaussian(Likelihood):
     def entropy(self, score: Array, noise_sd: Array) -> Array:
         return np.asarray((1 + LOG_2PI) / 2 + np.log(noise_sd))
 
-    def log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density(self, y: Array, mixture: MixtureLike) -> Array:
         return normal_log_density(y - mixture.mean, _total_variance(mixture))
 
-    def mean_log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
         noise = require_noise(mixture.noise_variance)
         at_mean = normal_log_density(y - mixture.mean, noise)
         return np.asarray(at_mean - mixture.variance / (2 * noise))
 
-    def log_density_variance(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
         noise = require_noise(mixture.noise_variance)
         spread = mixture.variance / noise
         return np.asarray(spread * (spread / 2 + np.square(y - mixture.mean) / noise))
 
-    def cdf(self, y: Array, mixture: "Mixture") -> Array:
+    def cdf(self, y: Array, mixture: MixtureLike) -> Array:
         return np.asarray(ndtr((y - mixture.mean) / np.sqrt(_total_variance(mixture))))
 
-    def quantile(self, probability: float, mixture: "Mixture") -> Array:
+    def quantile(self, probability: float, mixture: MixtureLike) -> Array:
         own = mixture.mean + ndtri(probability) * np.sqrt(_total_variance(mixture))
         return self._invert_cdf(probability, mixture, own, own)
 
@@ -77,7 +79,7 @@ def stated(likelihood: Likelihood | None, noise_sd: object) -> Likelihood:
     return check_likelihood(likelihood, noise_sd)
 
 
-def _total_variance(mixture: "Mixture") -> Array:
+def _total_variance(mixture: MixtureLike) -> Array:
     return np.asarray(mixture.variance + require_noise(mixture.noise_variance))
 
 

@@ -1,7 +1,6 @@
 """Counts, whose log rate is the score."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import gammaln, pdtr, wrightomega
@@ -9,10 +8,8 @@ from scipy.special import gammaln, pdtr, wrightomega
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import expectation
 from bayesridge.errors import InputError
+from bayesridge.posterior.likelihoods.base import MixtureLike
 from bayesridge.posterior.likelihoods.discrete import Discrete
-
-if TYPE_CHECKING:
-    from bayesridge.posterior.mixture import Mixture
 
 # Beyond this score the terms of the log probability cancel to worse than 0.01.
 _LARGEST_SCORE = 28.0
@@ -40,12 +37,12 @@ class Poisson(Discrete):
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(np.maximum(response, 0)))
 
-    def mean(self, mixture: "Mixture") -> Array:
+    def mean(self, mixture: MixtureLike) -> Array:
         return self.response(mixture.mean + mixture.variance / 2)
 
     noise_variance = mean
 
-    def response_variance(self, mixture: "Mixture") -> Array:
+    def response_variance(self, mixture: MixtureLike) -> Array:
         square = self.response(2 * (mixture.mean + mixture.variance))
         return np.asarray(-square * np.expm1(-mixture.variance))
 
@@ -75,7 +72,7 @@ class Poisson(Discrete):
     def pins_level(self, y: Array) -> Array:
         return np.asarray(y.any(axis=-1))
 
-    def log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density(self, y: Array, mixture: MixtureLike) -> Array:
         mean, variance = mixture.mean, mixture.variance
         if not variance.any():
             return self.log_at(mean, y)
@@ -96,15 +93,15 @@ class Poisson(Discrete):
             self.log_at(peak, y) - np.square(peak - mean) / 2 / positive + np.log(rest)
         )
 
-    def mean_log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
         return np.asarray(y * mixture.mean - self.mean(mixture) - gammaln(y + 1))
 
-    def log_density_variance(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
         # By Stein's lemma, Cov(score, exp(score)) is the score's variance times the mean rate.
         linear = y * mixture.variance * (y - 2 * self.mean(mixture))
         return np.asarray(np.maximum(linear + self.response_variance(mixture), 0))
 
-    def cdf(self, y: Array, mixture: "Mixture") -> Array:
+    def cdf(self, y: Array, mixture: MixtureLike) -> Array:
         def chance(score: Array, y: Array) -> Array:
             return np.asarray(pdtr(y, self.response(score)))
 

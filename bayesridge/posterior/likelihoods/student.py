@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import betaln, digamma, gammaln, ndtri, stdtr, stdtrit
@@ -10,10 +9,7 @@ from scipy.special import betaln, digamma, gammaln, ndtri, stdtr, stdtrit
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import expectation, normal_log_density
-from bayesridge.posterior.likelihoods.base import Fittable, require_noise
-
-if TYPE_CHECKING:
-    from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.likelihoods.base import Fittable, MixtureLike, require_noise
 
 
 def student_log_density(residual: Array, dof: Array | float, squared_scale: Array | float) -> Array:
@@ -57,11 +53,11 @@ class StudentT(Fittable):
     def _scale(self, noise_sd: Array | None = None) -> Array:
         return require_noise(noise_sd) if self.scale is None else np.array([self.scale])
 
-    def _scale_in(self, mixture: "Mixture") -> Array:
+    def _scale_in(self, mixture: MixtureLike) -> Array:
         noise = mixture.noise_variance
         return self._scale(None if noise is None else np.sqrt(noise))
 
-    def noise_variance(self, mixture: "Mixture") -> Array:
+    def noise_variance(self, mixture: MixtureLike) -> Array:
         ratio = scale_for_sd(self.dof) ** -2 if self.dof > 2 else np.inf
         return np.asarray(ratio * self._scale_in(mixture) ** 2)
 
@@ -102,7 +98,7 @@ class StudentT(Fittable):
     def likely_score(self, y: Array) -> Array:
         return y
 
-    def log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density(self, y: Array, mixture: MixtureLike) -> Array:
         scale, residual = self._scale_in(mixture), y - mixture.mean
         if not mixture.variance.any():
             return self._log(mixture.mean, y, scale)
@@ -120,26 +116,26 @@ class StudentT(Fittable):
         return np.asarray(total + np.log(step) + half * (np.log(half) - 1) - gammaln(half))
 
     def _mean_of(
-        self, function: Callable[..., Array], y: Array, mixture: "Mixture", *more: Array
+        self, function: Callable[..., Array], y: Array, mixture: MixtureLike, *more: Array
     ) -> Array:
         """Return the mean of function(score, y, scale, *more)."""
         scale, score = self._scale_in(mixture), (mixture.mean, mixture.variance)
         width = scale * min(1, self.dof**0.5)
         return expectation(function, *score, y, scale, *more, centre=y, width=width)
 
-    def mean_log_density(self, y: Array, mixture: "Mixture") -> Array:
+    def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
         return self._mean_of(self._log, y, mixture)
 
-    def log_density_variance(self, y: Array, mixture: "Mixture") -> Array:
+    def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
         def square(score: Array, y: Array, scale: Array, mean: Array) -> Array:
             return np.asarray(np.square(self._log(score, y, scale) - mean))
 
         return self._mean_of(square, y, mixture, self.mean_log_density(y, mixture))
 
-    def cdf(self, y: Array, mixture: "Mixture") -> Array:
+    def cdf(self, y: Array, mixture: MixtureLike) -> Array:
         return self._mean_of(lambda s, y, scale: stdtr(self.dof, (y - s) / scale), y, mixture)
 
-    def quantile(self, probability: float, mixture: "Mixture") -> Array:
+    def quantile(self, probability: float, mixture: MixtureLike) -> Array:
         # A sum can pass the sum of two quantiles only if one of its terms passes its own.
         sd, scale = np.sqrt(mixture.variance), self._scale_in(mixture)
         low, high = (
