@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV := .venv/$(shell $(PYTHON) -c "import sys; print('%d.%d' % sys.version_info[:2])")
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-check lowest mutations bench gallery docs
+.PHONY: demo test quick lint wheel-check lowest mutations bench gallery docs
 
 demo: $(VENV)/installed
 	$(BIN)/bayesridge compare
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+
+quick: lint
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal -rfE --quick
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

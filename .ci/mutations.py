@@ -53,7 +53,7 @@ MUTATIONS = {
         ("learners/exact/unknown_noise.py", "errors**2 / (1 + lev", "errors**2 / (2 + lev")
     ],
     "tests/study/test_results.py": [("study/results.py", "(count - 1)", "(count + 1)")],
-    "tests/inference/test_twins.py": [
+    "tests/inference/test_pymc_models.py": [
         ("inference/whitening.py", "power - p", "power + p"),
         ("inference/precompiled.py", "slope + residual * offset", "slope - residual * offset"),
     ],

@@ -25,14 +25,19 @@ class ImproperPosteriorError(InputError):
 class BayesRidgeWarning(UserWarning):
     """A result was computed, but may not mean what it seems to."""
 
-    #: The message without the figures of one run, so that a study can report it once.
-    general: str = ""
+    def __init__(self, message: str = "", general: str = "") -> None:
+        super().__init__(message)
+        #: The message without the figures of one run, so that a study can report it once.
+        self.general = general
 
 
 def warn(message: str, **figures: str) -> None:
     """Warn at the first line outside the package. ``figures`` fill the message's braces."""
-    warning = BayesRidgeWarning(message.format(**figures) if figures else message)
-    warning.general = message.format(**dict.fromkeys(figures, "")) if figures else message
+    general = message
+    if figures:
+        general = message.format(**dict.fromkeys(figures, ""))
+        message = message.format(**figures)
+    warning = BayesRidgeWarning(message, general)
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("bayesridge."):

@@ -29,7 +29,7 @@ def ours(X, y, seed):
     return br.NUTS(MODEL, rng=seed).fit(X, y)
 
 
-def compiled_twin(X, y, seed):
+def compiled_model(X, y, seed):
     translation.precompiled_or_none = lambda data: None
     return ours(X, y, seed)
 
@@ -71,10 +71,10 @@ def race(work, peer, mine, theirs, rounds=4):
 def main():
     heading(f"Work (PyMC {backend.import_pymc().__version__})", "Beside", "Ours", "Theirs", "Ratio")
     race("A first fit, 40 x 3", "`pm.sample`", partial(fresh, ours), partial(fresh, textbook))
-    twin = "the twin under `nutpie.compile_pymc_model`"
-    refits = (partial(fresh, side, count=100, skipped=1) for side in (ours, compiled_twin))
-    race("100 refits, after the first", twin, *refits, rounds=3)
-    large = (partial(fresh, side, (2000, 1000)) for side in (ours, compiled_twin))
+    plain = "the PyMC model under `nutpie.compile_pymc_model`"
+    refits = (partial(fresh, side, count=100, skipped=1) for side in (ours, compiled_model))
+    race("100 refits, after the first", plain, *refits, rounds=3)
+    large = (partial(fresh, side, (2000, 1000)) for side in (ours, compiled_model))
     race("A first fit, 2,000 x 1,000", "the same", *large, rounds=1)
     race(
         "`bayesridge compare`",

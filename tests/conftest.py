@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,29 @@ settings.load_profile("seeded")
 
 # This script needs samplers that are not dependencies.
 collect_ignore = ["draws/outputs/make.py"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Skip what compiles or is marked slow.")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        sys.meta_path.insert(0, SkipCompilers)
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("quick") and item.get_closest_marker("slow"):
+        pytest.skip("slow")
+
+
+class SkipCompilers:
+    """Skips a test as it imports a compiler, so that no list of such tests can go stale."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name in ("pymc", "pytensor", "nutpie"):
+            pytest.skip("compiles", allow_module_level=True)
 
 
 @pytest.fixture

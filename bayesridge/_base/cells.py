@@ -14,7 +14,8 @@ def cells_of(results: Any, metric: str, *variables: str) -> Any:
     """Return a frame with a row for each truth, n and learner, and a column for each setting."""
     if not set(variables) <= set(getattr(results, "data_vars", ())):
         raise InputError(f"Pass the Dataset that run_study returned, not {type(results).__name__}.")
-    if lost := [axis for axis in CELL if axis not in results.coords]:
+    lost = [axis for axis in CELL if axis not in results.coords]
+    if lost:
         raise InputError(f"The results have lost {lost[0]}. Select from them without drop=True.")
     if results.sizes.get("replicate", np.inf) < results.attrs.get("replicates", 0):
         raise InputError(

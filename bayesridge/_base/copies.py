@@ -12,5 +12,7 @@ def replaced(original: Original, **attributes: object) -> Original:
     It does not run the constructor again, so whatever was computed from them must still hold.
     """
     changed = copy.copy(original)
-    vars(changed).update(attributes)
+    for name, value in attributes.items():
+        # This reaches frozen dataclasses too.
+        object.__setattr__(changed, name, value)
     return changed

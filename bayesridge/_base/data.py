@@ -89,7 +89,8 @@ class Columns:
 
     @classmethod
     def of(cls, X: Any, n_features: int, intercept: bool = False) -> Self:
-        if (given := column_labels(X)) is None:
+        given = column_labels(X)
+        if given is None:
             return cls(_automatic_names(n_features), False, intercept)
         return cls(given, True, intercept)
 
@@ -118,11 +119,11 @@ class Columns:
             order = labels.intercept_first(given) if intercept else order
             features = tuple(given[j] for j in order[intercept:])
             return order, cls(features, features != columns.features, intercept)
-        if intercept and len(spare := set(given) - set(columns.features)) == 1:
+        spare = set(given) - set(columns.features)
+        if intercept and len(spare) == 1:
             given = tuple("intercept" if name in spare else name for name in given)
-        return labels.order_of(
-            given, columns.names, "The values have", renaming=True
-        ) or order, columns
+        matched = labels.order_of(given, columns.names, "The values have", renaming=True)
+        return matched or order, columns
 
     @property
     def given(self) -> Labels:
@@ -193,8 +194,8 @@ class Rows:
     columns: Columns
     frequencies: bool = False
 
-    #: Whether these only stand in for the real rows, with the same Gaussian likelihood.
-    made_up: ClassVar[bool] = False
+    #: Whether these are only sufficient statistics, with the Gaussian likelihood of the real rows.
+    summarised: ClassVar[bool] = False
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any = None, intercept: bool = False) -> Self:

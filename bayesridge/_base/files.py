@@ -26,7 +26,8 @@ def check_distinct(outputs: Sequence[Path | None], inputs: Sequence[Path | None]
     """Check that no output is an input or another output, under any name or link."""
     taken = {_identity(path): path for path in filter(None, inputs)}
     for path in filter(None, outputs):
-        if (identity := _identity(path)) in taken:
+        identity = _identity(path)
+        if identity in taken:
             raise InputError(
                 f"Writing {path} would replace a file of this run, {taken[identity]}. "
                 "Use another name."

@@ -25,11 +25,13 @@ def silent(task: str, done: int, total: int) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Yield a callback for a bar that vanishes when the work ends. Inner work adds a line."""
-    if (console := _console()) is None:
+    console = _console()
+    if console is None:
         yield silent
         return
     with ExitStack() as stack:
-        if (bar := _showing.get()) is None:
+        bar = _showing.get()
+        if bar is None:
             bar = stack.enter_context(_new_bar(console))
             stack.callback(_showing.reset, _showing.set(bar))
         row = bar.add_task("Starting", total=None)
@@ -46,7 +48,8 @@ def watched(task: str, total: int) -> Iterator[Watch]:
 
     def watch(count: Callable[[], int]) -> None:
         nonlocal due
-        if (now := time.monotonic()) < due:
+        now = time.monotonic()
+        if now < due:
             return
         if not shown and _console() is None:
             due = float("inf")
@@ -73,6 +76,12 @@ def _console() -> Any:
 def _new_bar(console: Any) -> Any:
     from rich import progress as rich
 
-    columns = rich.SpinnerColumn(), "{task.description}", rich.BarColumn()
-    counts = rich.MofNCompleteColumn(), rich.TimeElapsedColumn()
-    return rich.Progress(*columns, *counts, console=console, transient=True)
+    return rich.Progress(
+        rich.SpinnerColumn(),
+        "{task.description}",
+        rich.BarColumn(),
+        rich.MofNCompleteColumn(),
+        rich.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+    )

@@ -59,7 +59,7 @@ def provenance_of(*sources: object) -> Provenance:
 def parts_of(source: object) -> tuple[Array, ...]:
     """Return the `fingerprints` (2, rows) of each data set that ``source`` has seen."""
     if isinstance(source, Rows):
-        if source.made_up:
+        if source.summarised:
             return (UNRECORDED,)
         prints = fingerprints(source)
         if source.weights is not None:

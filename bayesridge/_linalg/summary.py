@@ -16,7 +16,7 @@ _MOST_FEATURES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Summary(Rows):
-    """Made-up rows with the weighted mean and the scatter of real ones, and those rows' number.
+    """Sufficient statistics, held as a few rows with the weighted mean and scatter of the data.
 
     They lie in pairs about the mean, along the rows of the scatter's triangular root. Nothing is
     ever squared, so they lose no more digits than a QR decomposition does.
@@ -25,7 +25,7 @@ class Summary(Rows):
     #: The real rows' `count` and `log_weight`.
     totals: tuple[int, float] = field(default=(0, 0.0), kw_only=True)
 
-    made_up = True
+    summarised = True
 
     @property
     def used(self) -> Array:
@@ -39,10 +39,11 @@ class Summary(Rows):
     def of_rows(cls, *parts: Rows) -> Self:
         if any(part.batch for part in parts):
             raise InputError("Only the fit of one data set can do without its rows. Pass one.")
-        if (d := parts[0].X.shape[-1]) > _MOST_FEATURES:
+        d = parts[0].X.shape[-1]
+        if d > _MOST_FEATURES:
             raise InputError(
                 f"A fit can do without its rows for at most {_MOST_FEATURES:,} features, and this "
-                f"has {d:,}. Keep the rows (--with-rows)."
+                f"has {d:,}. Keep the rows."
             )
         shares = np.array([part.precisions.sum() for part in parts])
         means = np.array([[*p.centre(p.X), *p.centre(p.y[:, None])] for p in parts])

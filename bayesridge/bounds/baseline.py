@@ -15,7 +15,8 @@ def constant_losses(loss: Loss, predictive: Any, y: Array) -> Array:
     """Return each row's loss (..., n) if the commonest label or the mean is always predicted."""
     if isinstance(loss, ZeroOne):
         return np.apply_along_axis(_not_the_commonest, -1, y)
-    if isinstance(likelihood := getattr(predictive, "likelihood", None), Bernoulli):
+    likelihood = getattr(predictive, "likelihood", None)
+    if isinstance(likelihood, Bernoulli):
         y = likelihood.coded(y)
     guess = GaussianPredictive(np.broadcast_to(y.mean(axis=-1, keepdims=True), y.shape))
     return mean_loss(loss.averaged, loss, guess, y).per_row

@@ -50,7 +50,8 @@ def betting_bound(losses: ArrayLike, delta: float = 0.05) -> PerReplicate:
     if values.ndim == 0:
         raise InputError("losses must have one value for each row, but is a single number.")
     steps, reach = _CANDIDATES, 1.0
-    if (m := values.shape[-1]) > _MOST_ROUNDS:
+    m = values.shape[-1]
+    if m > _MOST_ROUNDS:
         steps, reach, delta = 10 * steps, np.sqrt(np.log(100 / delta) / (2 * m)), 0.99 * delta
     candidates, bounds = np.arange(1, steps), np.empty(values.shape[:-1])
     for index in np.ndindex(bounds.shape):
@@ -58,7 +59,8 @@ def betting_bound(losses: ArrayLike, delta: float = 0.05) -> PerReplicate:
         # Candidates below the observed mean matter only if all those above it are rejected.
         for part in (gaps >= 0, gaps < 0):
             near = candidates[part & (np.abs(gaps) <= reach)]
-            if left := _unrejected(values[index], near, steps, delta):
+            left = _unrejected(values[index], near, steps, delta)
+            if left:
                 break
         bounds[index] = (max(left, int(np.sum(gaps < -reach))) + 1) / steps
     return per_replicate(bounds)
@@ -75,6 +77,7 @@ def _unrejected(losses: Array, candidates: Array, steps: int, delta: float) -> i
         gains = u - losses[t : t + size, None]
         wealth = wealth * (1 + np.minimum(bet, 0.95 / (1 - u)) * gains).prod(axis=0)
         squares = squares + np.square(gains).sum(axis=0)
-        if not (kept := wealth < 1).all():
+        kept = wealth < 1
+        if not kept.all():
             u, wealth, squares = u[kept], wealth[kept], squares[kept]
     return round(float(u.max(initial=0.0)) * steps)

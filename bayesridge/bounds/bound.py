@@ -144,7 +144,8 @@ def ingredients(
     check_bounded(loss)
     gaussian, kl = with_least_kl(posterior, priors)
     train_loss = mean_loss(loss.gibbs, loss, gaussian.predict(rows), rows.y).value
-    return Ingredients(gaussian, *np.broadcast_arrays(train_loss, kl))
+    train_loss, kl = np.broadcast_arrays(train_loss, kl)
+    return Ingredients(gaussian, train_loss=train_loss, kl=kl)
 
 
 def with_least_kl(

@@ -149,7 +149,8 @@ def _own_prior(posterior: object) -> object:
         else getattr(posterior, "model", None)
     )
     source = model if isinstance(model, KnownNoiseModel | GLM) else posterior
-    if (prior := getattr(source, "prior", None)) is None:
+    prior = getattr(source, "prior", None)
+    if prior is None:
         gaussian_of(posterior)  # which may have a better message
         raise InputError(
             "This posterior has no Gaussian prior of its own. Pass prior=br.Prior(...), chosen "

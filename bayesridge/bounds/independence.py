@@ -18,12 +18,14 @@ _UNLIKELY = 1e-6
 
 def check_unseen(what: str, source: object, rows: Rows, remedy: str, fixed: bool = False) -> None:
     """Refuse rows that ``source`` has seen, and their inputs too unless the design is ``fixed``."""
-    if shared := shared_rows(source, rows):
+    shared = shared_rows(source, rows)
+    if shared:
         raise InputError(
             f"{what} was derived from data that include {shared} of these rows, "
             f"which voids the bound. {remedy}"
         )
-    if not fixed and (shared := _shared_inputs(source, rows)):
+    shared = 0 if fixed else _shared_inputs(source, rows)
+    if shared:
         raise InputError(
             f"{what} was derived from the inputs of {shared} of these rows, which voids a bound "
             f"on the error at new inputs. {remedy}"
@@ -63,13 +65,19 @@ def warn_of_dependence(rows: Rows) -> None:
 
 def shared_rows(source: object, rows: Rows) -> int:
     """Return how many of ``rows`` the ``source`` has seen, or 0 if chance explains the matches."""
-    if not (parts := _recorded(source)):
+    parts = _recorded(source)
+    if not parts:
         return 0
-    # Pooled, many small data sets add up; apart, one that was used twice still pairs up.
-    pooled = [np.hstack(parts)] if len(parts) > 1 else []
     codings = [fingerprints(coded).reshape(2, -1) for coded in _codings(rows)]
-    counts = (_shared(part, prints, rows) for part in [*pooled, *parts] for prints in codings)
+    counts = (
+        _shared(part, prints, rows) for part in _pooled_and_apart(parts) for prints in codings
+    )
     return max(counts)
+
+
+def _pooled_and_apart(parts: list[Array]) -> list[Array]:
+    # Pooled, many small data sets add up; apart, one that was used twice still pairs up.
+    return [np.hstack(parts), *parts] if len(parts) > 1 else parts
 
 
 def _codings(rows: Rows) -> list[Rows]:
@@ -92,11 +100,13 @@ def _shared(part: Array, prints: Array, rows: Rows) -> int:
 
 def _shared_inputs(source: object, rows: Rows) -> int:
     """Return how many inputs the ``source`` has seen with other targets, beyond chance."""
-    if not (parts := _recorded(source)):
+    parts = _recorded(source)
+    if not parts:
         return 0
     new = _once(fingerprints(rows)[0].ravel())
-    for part in [np.hstack(parts)] * (len(parts) > 1) + parts:
-        matches = int(np.isin(new, seen := _once(part[0])).sum())
+    for part in _pooled_and_apart(parts):
+        seen = _once(part[0])
+        matches = int(np.isin(new, seen).sum())
         if matches and (_pair_up(seen, new) or _never_repeat(seen, new, rows.X)):
             return matches
     return 0

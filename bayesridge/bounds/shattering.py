@@ -116,7 +116,7 @@ def _scaled(points: ArrayLike, intercept: bool) -> tuple[Array, Array]:
     X = design_matrix(points, "points")
     if X.ndim > 2:
         raise InputError(f"points has shape {X.shape}. Pass one set of points, (n, d).")
-    centre = X[0] * bool(intercept)
+    centre = X[0] if intercept else np.zeros_like(X[0])
     size = np.abs(X - centre).max(axis=0)
     size = np.where(size > 0, size, 1.0)
     if not intercept:

@@ -73,7 +73,8 @@ def training_variance_bound(
     check_prior("prior", prior)
     gaussian, rows = _replicated(posterior, "The training-variance bound"), Rows.of(X, y)
     (_, train_loss, kl), n = ingredients(gaussian, rows, [prior], loss), rows.y.shape[-1]
-    if rows.batch != (batch := gaussian.mean.shape[:-1]):
+    batch = gaussian.mean.shape[:-1]
+    if rows.batch != batch:
         raise InputError(
             f"The posterior has the replicate axes {batch}, but X and y do not. "
             "Pass the replicates that it was fitted on."

@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (compare, fit, predict, study, certify):
-    app.command()(grouped(guarded(command)))
+    app.command()(guarded(grouped(command)))
 
 
 @app.callback(invoke_without_command=True)

@@ -110,7 +110,7 @@ class _Problem(NamedTuple):
 
 def _polynomial(own: _Simulated, prior_sd: float, noise_sd: float, quick: bool) -> _Problem:
     truth = br.polynomial_problem(own.degree or 5, noise_sd)
-    replicates = given(own).get("replicates", 40 * quick)
+    replicates = given(own).get("replicates", 40 if quick else 0)
     job = partial(br.compare_to_truth, truth, own.n or 100, replicates=replicates)
     title = f"y = x^3 - x + noise, fitted with degree {truth.n_features - 1}"
     return _Problem(br.KnownNoiseModel(br.Prior(prior_sd), noise_sd), job, title, "y", {})
@@ -131,23 +131,19 @@ def _from_table(
     noise_sd: float | None,
 ) -> _Problem:
     from bayesridge.tables.encode.design import make_design
-    from bayesridge.workflows.table_model import (
-        conjugate_model,
-        likelihood_named,
-        slope_rows,
-        table_glm,
-        table_model,
-    )
+    from bayesridge.workflows.table_glm import likelihood_named, table_glm
+    from bayesridge.workflows.table_model import conjugate_model, table_model
+    from bayesridge.workflows.table_prior import slope_rows
 
-    target, priors = (
-        options.target_or_formula(own.target, own.formula),
-        options.priors_of(own.prior),
-    )
+    target = options.target_or_formula(own.target, own.formula)
+    priors = options.priors_of(own.prior)
     likelihood, table = likelihood_named(own.likelihood), reading.read(file)
     classes = own.likelihood == "bernoulli"
     design = make_design(
         table, target, own.drop or (), missing_category=own.missing_category, classes=classes
     )
+    if own.plain and design.encoding.formula:
+        raise InputError("--plain does not apply to a formula. For no intercept, add 0 + to it.")
     notice(*design.notices)
     if own.likelihood is None and design.y.nunique() == 2:
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")
@@ -165,6 +161,13 @@ def _from_table(
     target, job = design.encoding.target, partial(br.compare, design.X, design.y)
     values = options.data_dict(len(design.y), design.dropped_rows, design.encoding.features)
     return _Problem(choice.model, job, f"{target} in {file.name}", target, values)
+
+
+def _refuse(values: dict[str, Any], where: str) -> None:
+    """Refuse the first of these options that was given, since it applies only elsewhere."""
+    for name, value in values.items():
+        if value is not None:
+            raise InputError(f"--{name.replace('_', '-')} applies only {where}.")
 
 
 def compare(
@@ -208,20 +211,23 @@ def compare(
 
     checks.choice("problem", problem or "polynomial", ["polynomial", "eight_schools"])
     schools = problem == "eight_schools"
-    replaced = {"prior_sd": prior_sd, "noise_sd": noise_sd, "model": model, "draws": draws}
-    methods, inputs = sampling.method or ["nuts"] * (not draws), [file, model, *(draws or ())]
+    methods = sampling.method or ([] if draws else ["nuts"])
+    inputs = [file, model, *(draws or ())]
     # Refuse what would otherwise be ignored, or fail only after the work.
-    for names, applies, where in (
-        (["problem"] * bool(problem), file is None, "without a FILE"),
-        (given(simulated), file is None, "to the simulated problem, so not with a FILE"),
-        ([*given(simulated), *filter(replaced.get, replaced)], not schools, "to other problems"),
-        (given(table) | given(reading), file is not None, "to a FILE. Name one"),
-        (given(variables), draws, "to --draws"),
-        (["model"] if model else ["textbook"] * sampling.textbook, methods, "without --draws"),
-        (sampling.of_nuts if sampling.method else [], "nuts" in methods, "to --method nuts"),
-    ):
-        if names and not applies:
-            raise InputError(f"--{next(iter(names)).replace('_', '-')} applies only {where}.")
+    if file is None:
+        _refuse(given(table) | given(reading), "to a FILE. Name one")
+    else:
+        _refuse({"problem": problem}, "without a FILE")
+        _refuse(given(simulated), "to the simulated problem, so not with a FILE")
+    if schools:
+        own_model = {"prior_sd": prior_sd, "noise_sd": noise_sd, "model": model, "draws": draws}
+        _refuse(given(simulated) | own_model, "to other problems")
+    if not draws:
+        _refuse(given(variables), "to --draws")
+    if not methods:
+        _refuse({"model": model, "textbook": sampling.textbook or None}, "without --draws")
+    if sampling.method and "nuts" not in methods:
+        _refuse(sampling.of_nuts, "to --method nuts")
     for flag, sd in (("--prior-sd", prior_sd), ("--noise-sd", noise_sd)):
         if sd is not None:
             checks.positive(flag, sd)

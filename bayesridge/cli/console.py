@@ -16,6 +16,7 @@ import typer
 from rich.console import Console
 
 from bayesridge._base.text import printable_lines
+from bayesridge.cli.flags import with_flags
 from bayesridge.errors import DEPRECATIONS, BayesRidgeWarning, InputError, ignoring
 from bayesridge.reports.document import Document
 from bayesridge.reports.html import write_page
@@ -23,10 +24,13 @@ from bayesridge.reports.terminal import print_document
 
 # What the running command has said on standard error, which its report repeats.
 _said: list[str] = []
+# The names of the running command's options.
+_options: set[str] = set()
 
 
 def notice(*messages: str) -> None:
-    for message in messages:
+    for given in messages:
+        message = with_flags(given, _options)
         _said.append(message)
         print(printable_lines(message), file=sys.stderr)
 
@@ -41,9 +45,11 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         # Figures go to files, so matplotlib must not look for a screen.
         os.environ.setdefault("MPLBACKEND", "Agg")
         _said.clear()
+        _options.clear()
+        _options.update(kwargs)
 
         def show_warning(message: object, *_: Any, **__: Any) -> None:
-            if f"Warning: {message}" not in _said:
+            if with_flags(f"Warning: {message}", _options) not in _said:
                 notice(f"Warning: {message}")
 
         with warnings.catch_warnings(), ignoring(*DEPRECATIONS):
@@ -92,6 +98,8 @@ def checked_output() -> Iterator[None]:
 
 def publish(document: Document, values: dict[str, Any], as_json: bool, report: Path | None) -> None:
     """Print a result, and write its page if one was asked for."""
+    conclusion = [with_flags(paragraph, _options) for paragraph in document.conclusion]
+    document = document._replace(conclusion=conclusion)
     if as_json:
         print_json(values)
     else:

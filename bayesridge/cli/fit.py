@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -67,7 +67,7 @@ def fit(
     notice(*result.notices)
     used = result.posterior.encoding
     if out is not None:
-        br.save(result.posterior if with_rows else result.without_rows(), out)
+        br.save(result.posterior if with_rows else _without_rows(result), out)
     data = options.data_dict(result.rows, result.dropped_rows, result.posterior.features)
     values = result.to_dict(level) | data
     if isinstance(result.posterior, br.Draws):
@@ -78,6 +78,13 @@ def fit(
         notice(f"Wrote {out}, which holds the training rows too")
     elif out is not None:
         notice(f"Wrote {out}, which holds {disclosure(result)}")
+
+
+def _without_rows(result: Any) -> Any:
+    try:
+        return result.without_rows()
+    except InputError as error:
+        raise InputError(f"{error} For that, add --with-rows.") from None
 
 
 def predict(
@@ -103,7 +110,8 @@ def predict(
     result = br.predict_table(fitted, table, level=level)
     if fitted.certificate is not None:
         notice(fitted.certificate["sentence"])
-    if event := encoding_of(fitted).event:
+    event = encoding_of(fitted).event
+    if event:
         notice(event)
     result = result.set_axis(row_labels(result.index)).reset_index()
     if out is not None:

@@ -64,10 +64,14 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
-        built = {name: groups[name](*map(values.pop, fields[name])) for name in groups}
+        built = {
+            name: group(**{key: values.pop(key) for key in fields[name]})
+            for name, group in groups.items()
+        }
         command(**values, **built)
 
-    vars(run)["__signature__"] = Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    options = Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    run.__signature__ = options  # type: ignore[attr-defined]
     return run
 
 

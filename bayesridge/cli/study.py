@@ -73,7 +73,8 @@ def _check_files(
     from bayesridge.study.store import CHUNKS, LOCK, MANIFEST, RESULTS, SUMMARY
     from bayesridge.study.sweeps import swept_in
 
-    asked = metrics if isinstance(metrics := arguments["metrics"], list) else [metrics]
+    metrics = arguments["metrics"]
+    asked = metrics if isinstance(metrics, list) else [metrics]
     against = ["", *(f"_{setting}" for setting in swept_in(arguments["learners"]))]
     names = [name + x for name in (*METRICS, BOUND) if name in asked for x in against]
     names += [name + MAP for name in names]

@@ -146,7 +146,8 @@ def pareto_k(log_ratios: Array) -> Array:
             return -np.inf
         if logs.size < _FEWEST_RATIOS:
             return np.inf
-        if hasattr(arviz := import_arviz(), "psislw"):
+        arviz = import_arviz()
+        if hasattr(arviz, "psislw"):
             return float(arviz.psislw(logs)[1])
         # ArviZ 1 takes log likelihoods, which are the log ratios of leave-one-out negated.
         return float(xr.DataArray(-logs, dims="draw").azstats.psislw(dim="draw")[1])

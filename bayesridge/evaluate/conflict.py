@@ -90,7 +90,8 @@ def draws_test(draws: LinearDraws, prior: object) -> tuple[float, str]:
     model, rows = draws._specification if prior is None else None, training_rows(draws)
     if isinstance(model, FixedModel) and rows is not None:
         return exact_test(single_fit(model, rows))
-    if isinstance(prior := model.prior if isinstance(model, GLM) else prior, Prior):
+    prior = model.prior if isinstance(model, GLM) else prior
+    if isinstance(prior, Prior):
         squares = np.square(equally_weighted(draws).coef - draws.mean)
         worth = np.fmin.reduce(
             mixing.ess(np.moveaxis(squares, -1, 0)), initial=squares[..., 0].size

@@ -88,7 +88,7 @@ def kl_risk(
     plain = _is_gaussian(predictive, truth, moment_matched)
     rows = inputs_for(truth, X, posterior=given_features(posterior))
     true_law, noise = law_of(truth, rows), true_variance(truth, rows)
-    centre = truth.likelihood.response(true_law.score)
+    centre = truth.likelihood.response(true_law.predictor)
     checks.replicate_shape(posterior=predictive.mean.shape[:-1], truth=centre.shape[:-1])
     squared_error, variance = np.square(predictive.mean - centre), predictive.variance
     batch, doubts = squared_error.shape[:-1], np.zeros(squared_error.shape)
@@ -115,8 +115,15 @@ def kl_risk(
     risk = within_reach(risk, doubts, 0.01 * np.abs(risk.value), lost + _REMEDIES[plain])
     # A classifier can be so sure that its variance rounds to 0.
     discounted = per_replicate((squared_error / (2 * variance + 1e-300)).mean(axis=-1))
-    terms = discounted, risk.value - discounted, noise + squared_error
-    return KLRisk(risk.value, risk.se, risk.per_row, *terms, per_replicate(~np.isnan(risk.value)))
+    return KLRisk(
+        value=risk.value,
+        se=risk.se,
+        per_row=risk.per_row,
+        discounted_error=discounted,
+        uncertainty_penalty=risk.value - discounted,
+        optimal_variance=noise + squared_error,
+        reliable=per_replicate(~np.isnan(risk.value)),
+    )
 
 
 def _is_gaussian(predictive: Predictive, truth: Truth, moment_matched: bool) -> bool:

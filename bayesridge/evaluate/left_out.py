@@ -45,7 +45,7 @@ def left_out(posterior: CoefficientPosterior) -> LeftOut:
             leverage=leverage,
             cooks_distance=np.square(residuals / conjugate.noise_sd) * leverage / leverage.sum(),
         )
-    found = LeftOut(*np.full((4, len(rows.y)), np.nan))
+    found = LeftOut(**{name: np.full(len(rows.y), np.nan) for name in LeftOut._fields})
     for part in left_out_scores(posterior, rows):
         scores, y = part.scores, rows.y[part.rows]
         found.log_density[part.rows] = scores.log_average(scores.log_densities(y))[0]
@@ -89,6 +89,6 @@ def _rows_of(posterior: CoefficientPosterior) -> Rows:
     if rows is None or rows.batch:
         raise InputError(
             "Leave-one-out needs the fit of one data set, with its rows. Fit it again, or save it "
-            "with them (--with-rows)."
+            "with them."
         )
     return rows

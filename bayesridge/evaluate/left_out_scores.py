@@ -65,9 +65,11 @@ def left_out_scores(posterior: LinearDraws, rows: Rows) -> Iterator[Part]:
         even = np.square(weights).sum(axis=-1) * len(some) < 1 / _EFFECTIVE_SHARE
         safe = even & ((sd < _WIDE) | (logs.min(axis=-1) > -0.01))
         if safe.any():
-            pending[kept := index[safe]] = False
+            kept = index[safe]
+            pending[kept] = False
             yield _reweighted(likelihood, kept, scores[safe], rows.y[kept], weights[safe])
-        if (narrow := index[~safe & (sd < _NARROW)]).size:
+        narrow = index[~safe & (sd < _NARROW)]
+        if narrow.size:
             part = _as_gaussian(likelihood, narrow, _scores(rows, narrow, coef), rows.y[narrow])
             if part is not None:
                 pending[part.rows] = False
@@ -98,7 +100,8 @@ def _as_gaussian(likelihood: Fittable, rows: Array, scores: Array, y: Array) -> 
     """
     slopes = likelihood.slope(scores, trailing(y))
     leverage = _leverage(scores, slopes)
-    if not (known := leverage < _ALONE).any():
+    known = leverage < _ALONE
+    if not known.any():
         return None
     scores, slopes, leverage = scores[known], slopes[known], leverage[known]
     variance = scores.var(axis=-1) / (1 - leverage)
@@ -110,7 +113,8 @@ def _as_gaussian(likelihood: Fittable, rows: Array, scores: Array, y: Array) -> 
 
 def _refitted(posterior: LinearDraws, rows: Rows, index: Array, coef: Array) -> Iterator[Part]:
     """Yield the scores of some rows from fits without them. Many are left out a fold at a time."""
-    if not isinstance(model := posterior._specification, GLM):
+    model = posterior._specification
+    if not isinstance(model, GLM):
         raise InputError(
             f"Leave-one-out needs refits without {len(index)} of the rows, and these draws do not "
             "know their model, as after load. Fit them again."

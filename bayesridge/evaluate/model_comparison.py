@@ -11,7 +11,7 @@ from bayesridge.errors import InputError, field, warn
 from bayesridge.evaluate.left_out import is_of_a_glm, left_out
 from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.learners.exact.conjugate import improper_parts
-from bayesridge.learners.gaussian_process import GaussianProcessPosterior, rows_of_process
+from bayesridge.learners.gaussian_process import GaussianProcessPosterior
 from bayesridge.posterior.coefficients import tempering_of, training_rows
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.protocols import unwrapped
@@ -64,7 +64,8 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
             scores[name] = each_row[rows.precisions > 0]
     _check_same_rows(fits)
     each = pd.DataFrame(scores).dropna()
-    if lone := len(scores[first]) - len(each):
+    lone = len(scores[first]) - len(each)
+    if lone:
         warn(f"Rows that some fit cannot predict from the others are left out of all: {lone}.")
     gaps = each.sub(each[each.sum().idxmax()], axis="index")
     table = pd.DataFrame(
@@ -84,8 +85,7 @@ def _rows(fit: object) -> Rows:
             f"Leave-one-out needs an exact fit or a GLM's, but got {type(fit).__name__}. For other "
             "draws, give az.compare their to_arviz(log_likelihood=True)."
         )
-    process = isinstance(fit, GaussianProcessPosterior)
-    rows = rows_of_process(fit) if process else training_rows(fit)  # type: ignore[arg-type]
+    rows = fit._rows if isinstance(fit, GaussianProcessPosterior) else training_rows(fit)
     if rows is None or rows.batch:
         raise InputError("This needs the fit of one data set, with its rows. Fit it again.")
     return rows

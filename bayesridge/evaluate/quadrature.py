@@ -40,7 +40,7 @@ def _quadrature(
     part: Predictive, truth: Likelihood, law: Law, order: int
 ) -> tuple[Array, Array | None, Array]:
     """Return E log density, each draw's share of it, and the part that too few draws carry."""
-    value = np.zeros(np.broadcast_shapes(part.mean.shape, law.score.shape))
+    value = np.zeros(np.broadcast_shapes(part.mean.shape, law.predictor.shape))
     total_shares, unsupported = None, np.zeros(value.shape)
     for y, weight in truth.outcomes(*law, order):
         log_density, shares = log_prob_and_shares(part, y)

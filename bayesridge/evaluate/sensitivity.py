@@ -196,7 +196,8 @@ def _log_prior(draws: LinearDraws, prior: Prior | ArrayLike | None) -> Array:
         normal, part = conflict.covered_by(draws, prior)
         return normal.log_density(draws.coef[..., part])
     values = checks.numbers("prior", prior)
-    if values.shape != (shape := draws.coef.shape[:2]):
+    shape = draws.coef.shape[:2]
+    if values.shape != shape:
         raise InputError(
             f"prior must be a Prior, or its log density at each draw, of shape {shape}, but has "
             f"shape {values.shape}."
@@ -208,7 +209,8 @@ def conclusion_of(found: Sensitivity) -> str:
     """Return what was found about one data set, in words."""
     sentences, names = [], found.posterior.names
     by_share = np.argsort(-found.prior_share)
-    if resting := [names[j] for j in by_share if found.prior_share[j] > _MOSTLY]:
+    resting = [names[j] for j in by_share if found.prior_share[j] > _MOSTLY]
+    if resting:
         sentences.append(
             f"These rest on the prior, which supplies most of their precision: {listed(resting)}."
         )

@@ -61,10 +61,10 @@ def waic(posterior: Posterior, X: ArrayLike, y: ArrayLike) -> Estimate:
         warn(
             f"For a point estimate WAIC is only the training log loss, which is too low. {_REMEDY}"
         )
-    elif (wide := largest > _MOST_VARIANCE).any():
+    elif np.any(largest > _MOST_VARIANCE):
         warn(
             "WAIC is unreliable{where}: the log likelihood of a row has a posterior variance "
             f"above {_MOST_VARIANCE}. {_REMEDY}",
-            where=among(wide),
+            where=among(largest > _MOST_VARIANCE),
         )
     return estimate

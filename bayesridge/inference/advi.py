@@ -82,7 +82,8 @@ class ADVI(Inference):
     def _start(self, space: Unconstrained) -> tuple[Array, Array]:
         """Return the best approximation of the Laplace one, or else a narrow one at the start."""
         centre = space.start
-        if len(centre) > _LARGEST_PEAK or (found := peak(space.log_density, space.start)) is None:
+        found = None if len(centre) > _LARGEST_PEAK else peak(space.log_density, space.start)
+        if found is None:
             return centre, 0.1 * (np.eye(len(centre)) if self.full_rank else np.ones(len(centre)))
         centre, root = found
         return centre, root if self.full_rank else 1 / np.linalg.norm(np.linalg.inv(root), axis=0)

@@ -81,7 +81,8 @@ def reusing(model: PyMCModel, make: Callable[[PyMCModel], Made]) -> Iterator[Mad
         graph = _Graph.of(model)
         found = next((e for e in _RECENT if e[1] == make and graph.matches(e[0])), None)
         if found is None:
-            _RECENT.appendleft(found := (graph, make, make(model)))
+            found = (graph, make, make(model))
+            _RECENT.appendleft(found)
         for earlier, own in zip(found[0].inputs, graph.inputs, strict=True):
             if hasattr(own, "get_value"):
                 # The earlier model's owner may still use it.

@@ -18,20 +18,20 @@ WANTED = (
 )
 
 
-def observe(pm: Any, likelihood: Likelihood, score: Any, sd: Any, **data: Any) -> Any:
+def observe(pm: Any, likelihood: Likelihood, predictor: Any, sd: Any, **data: Any) -> Any:
     """Add the observed variable ``y`` to the PyMC model that is open."""
     match likelihood:
         case Bernoulli():
-            return pm.Bernoulli("y", logit_p=score, **data)
+            return pm.Bernoulli("y", logit_p=predictor, **data)
         case Poisson():
-            return pm.Poisson("y", mu=pm.math.exp(score), **data)
+            return pm.Poisson("y", mu=pm.math.exp(predictor), **data)
         case StudentT(dof, scale):
-            return pm.StudentT("y", nu=dof, mu=score, sigma=scale, **data)
-    return pm.Normal("y", mu=score, sigma=sd, **data)
+            return pm.StudentT("y", nu=dof, mu=predictor, sigma=scale, **data)
+    return pm.Normal("y", mu=predictor, sigma=sd, **data)
 
 
 class Observation(NamedTuple):
-    """A model's likelihood, its targets, and a function of its parameters: the score, the noise."""
+    """A model's likelihood, its targets, and x'w and the noise as functions of its parameters."""
 
     likelihood: Likelihood
     y: Array
@@ -43,7 +43,8 @@ def observation_in(model: PyMCModel) -> Observation:
     import pytensor
     import pytensor.tensor as pt
 
-    if (count := len(model.observed_RVs)) != 1:
+    count = len(model.observed_RVs)
+    if count != 1:
         raise InputError(f"{WANTED}, but the model has {count} observed variables.")
     node = model.observed_RVs[0].owner
     likelihood: Likelihood

@@ -86,7 +86,8 @@ class LaplaceApproximation(Inference):
 
     def _run(self, model: PyMCModel, seed: int) -> Draws:
         with unconstrained(model) as space:
-            if (found := peak(space.log_density, space.start)) is None:
+            found = peak(space.log_density, space.start)
+            if found is None:
                 raise InputError(
                     "The density has no smooth peak that could be found, so it has no Laplace "
                     "approximation. The usual causes are a centred hierarchy, a prior with a kink "

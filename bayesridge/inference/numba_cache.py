@@ -34,5 +34,6 @@ def checked_cache(function: Callable[..., Any]) -> Iterator[None]:
                 file.unlink(missing_ok=True)
     yield
     with suppress(OSError):
-        if sealed != (found := checksum()):
+        found = checksum()
+        if sealed != found:
             seal.write_bytes(found)

@@ -23,7 +23,7 @@ from bayesridge.inference.translation import (
 
 @dataclass(frozen=True)
 class NUTS(Inference):
-    """Sample a conjugate model's PyMC twin, or your own PyMC model. Replicates are looped over.
+    """Sample one of our models in PyMC, or your own PyMC model. Replicates are looped over.
 
     A run that lasts more than two seconds shows its progress in a terminal, and in a notebook
     that has ipywidgets.
@@ -32,9 +32,9 @@ class NUTS(Inference):
     ----------
     model : a conjugate model, HierarchicalModel, GLM, ``build(X, y)``, or pm.Model
         ``build`` returns a ``pm.Model`` for `fit`. It may have any prior, but must observe y as a
-        Normal, StudentT, Bernoulli or Poisson variable of the score X @ w + intercept. With X and y
-        in ``pm.Data`` it is compiled once for data sets of the same shape. A ``pm.Model`` itself
-        can be any model, and holds its own data.
+        Normal, StudentT, Bernoulli or Poisson variable of the linear predictor X @ w + intercept.
+        With X and y in ``pm.Data`` it is compiled once for data sets of the same shape. A
+        ``pm.Model`` itself can be any model, and holds its own data.
     draws : int
         The number of iterations that each chain keeps.
     chains : int

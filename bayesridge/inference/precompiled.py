@@ -1,4 +1,4 @@
-"""The compact twin's density as machine code that Numba keeps on disk.
+"""The compact model's density as machine code that Numba keeps on disk.
 
 nutpie takes seconds to compile a PyMC model, in every process, and calls a Python function five
 times slower than a compiled one. These two functions serve every size, and load in a moment.
@@ -63,7 +63,7 @@ def _machine_code(function: Callable[..., int], counts: int) -> Any:
 
 
 def precompiled(data: Mapping[str, Array]) -> Any:
-    """Return what ``nutpie.compile_pymc_model`` would for the compact twin with these data."""
+    """Return what ``nutpie.compile_pymc_model`` would for the compact model with these data."""
     from nutpie.compile_pymc import CompiledPyMCModel
 
     p, sampled = data["factor"].shape[1], "noise" in data
@@ -71,7 +71,7 @@ def precompiled(data: Mapping[str, Array]) -> Any:
     parts = [sampled], data.get("noise", np.zeros(3)), data["offset"], data["factor"].ravel()
 
     def start(seed: int) -> Array:
-        # PyMC jitters in this way, so a seed gives the draws that the compiled twin would.
+        # PyMC jitters in this way, so a seed gives the draws that the compiled model would.
         *of_t, of_u = np.random.default_rng(seed).spawn(len(shapes))
         return np.append(of_u.uniform(-1, 1, p), [rng.uniform(-1, 1) for rng in of_t])
 

@@ -15,12 +15,13 @@ from bayesridge.inference.graphs import UNCOMPILED, at_each, compiled, layout_of
 def why_no_prior_draws(model: PyMCModel) -> str | None:
     """Return why drawing each parameter from its distribution would not give the model's prior."""
     pm, free = backend.import_pymc(), model.free_RVs
-    if flat := [rv.name for rv in free if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)]:
+    flat = [rv.name for rv in free if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)]
+    if flat:
         return f"The prior of {', '.join(flat)} is improper. Give it a proper one."
     if model.potentials:
         names = ", ".join(potential.name for potential in model.potentials)
         return f"Draws would ignore the potential {names}. Write it as a distribution."
-    bounded = [(rv, way) for rv in free if (way := model.rvs_to_transforms.get(rv))]
+    bounded = [(rv, model.rvs_to_transforms[rv]) for rv in free if model.rvs_to_transforms.get(rv)]
     returned = [
         way.backward(way.forward(rv, *rv.owner.inputs), *rv.owner.inputs) for rv, way in bounded
     ]
@@ -45,7 +46,8 @@ def simulate(model: PyMCModel, size: int, rng: np.random.Generator) -> list[dict
     """Return ``size`` draws of the parameters from the prior, each with data drawn given them."""
     if not model.free_RVs or not model.observed_RVs:
         raise InputError("The model needs both parameters and an observed variable.")
-    if reason := why_no_prior_draws(model):
+    reason = why_no_prior_draws(model)
+    if reason:
         raise InputError(f"Calibration draws from the prior. {reason}")
     variables = [*model.free_RVs, *model.observed_RVs]
     try:

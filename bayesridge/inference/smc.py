@@ -58,7 +58,8 @@ class SMC(Inference):
             variables, evidence = self._temper(model, seed)
             return Draws(variables, sample_stats={LOG_EVIDENCE: evidence})
         with unconstrained(model) as space:
-            if (found := peak(space.log_density, space.start)) is None:
+            found = peak(space.log_density, space.start)
+            if found is None:
                 raise InputError(
                     "SMC has nowhere to start, since the density has no smooth peak. Give every "
                     "parameter a proper prior and no initval, or use NUTS."

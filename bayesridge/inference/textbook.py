@@ -1,4 +1,4 @@
-"""The twin as a textbook writes it: a likelihood term for each row, and no linear algebra."""
+"""Our models in PyMC as a textbook writes them, with a likelihood term for each row."""
 
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
 ConjugateModel: TypeAlias = KnownNoiseModel | UnknownNoiseModel | EmpiricalBayes
-#: A model of ours that has a PyMC twin.
+#: A model of ours that can be written in PyMC.
 BuiltInModel: TypeAlias = Specification | EmpiricalBayes
 
 
@@ -51,7 +51,7 @@ def to_pymc(
     if not isinstance(model, BuiltInModel):
         raise InputError(
             "Only KnownNoiseModel, UnknownNoiseModel, EmpiricalBayes, HierarchicalModel and GLM "
-            f"have a PyMC twin, but got {type(model).__name__}."
+            f"can be written in PyMC, but got {type(model).__name__}."
         )
     rows = Rows.of(X, y, weights, model.intercept)
     if rows.batch:
@@ -67,17 +67,17 @@ def specified(model: BuiltInModel, rows: Rows) -> tuple[Specification, Rows]:
 
 
 def textbook_model(model: Specification, rows: Rows) -> "pm.Model":
-    """Build the twin from the specification and the rows, never from the exact solution."""
+    """Build the PyMC model from the specification and the rows, never from the exact solution."""
     pm, used, likelihood = import_pymc(), rows.precisions > 0, likelihood_in(model)
-    with pm.Model(coords={"coef": rows.columns.names}, model=None) as twin:
+    with pm.Model(coords={"coef": rows.columns.names}, model=None) as built:
         X = pm.Data("X", rows.columns.design(rows.X[used]))
         observed = pm.Data("y_observed", rows.y[used].astype(int if likelihood.discrete else float))
         w, noise_sd = model._pymc_terms(pm, rows.columns)  # private, since no user calls this hook
         row_sd = noise_sd if rows.weights is None else noise_sd / np.sqrt(rows.weights[used])
-        score = X @ w
+        predictor = X @ w
         if rows.columns.offset is not None:
-            score += pm.Data("offset", rows.columns.offsets(rows.X[used]))
-        y = observe(pm, likelihood, score, row_sd, observed=observed, shape=X.shape[0])
+            predictor += pm.Data("offset", rows.columns.offsets(rows.X[used]))
+        y = observe(pm, likelihood, predictor, row_sd, observed=observed, shape=X.shape[0])
         if power_of(model) != 1:
             pm.Potential("tempering", (power_of(model) - 1) * pm.logp(y, observed).sum())
-    return twin
+    return built

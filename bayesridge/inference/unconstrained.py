@@ -254,7 +254,8 @@ class Unconstrained:
         lower[self._angles] = _cut(points[:, self._angles])
         upper[self._angles] = lower[self._angles] + 2 * np.pi
         for rv, prior in zip(filter(_is_whole, self._free), self._discrete_prior, strict=True):
-            if len(block := self.blocks[rv.name]):
+            block = self.blocks[rv.name]
+            if len(block):
                 lower[block], upper[block] = whole_range(prior, points, block)
         return lower, upper
 

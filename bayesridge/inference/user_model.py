@@ -1,7 +1,8 @@
 """A user's own PyMC model, as a posterior that the evaluators can score.
 
-The evaluators take y to arise from the score x'w. So w and any noise sd are read from the model's
-own likelihood, whatever its variables are called, and a likelihood of any other form is refused.
+The evaluators take y to arise from the linear predictor x'w. So w and any noise sd are read from
+the model's own likelihood, whatever its variables are called, and a likelihood of any other form is
+refused.
 """
 
 import runpy
@@ -122,7 +123,7 @@ def _read(model: PyMCModel, observation: Observation, rows: Rows, draws: Draws) 
             provenance=provenance_of(rows),
         )
     raise InputError(
-        f"{WANTED}, and this model's score is not linear in the columns of X. (If they are "
+        f"{WANTED}, and this model's predictor is not linear in the columns of X. (If they are "
         "collinear or outnumber the rows, name the coefficients 'w' and any intercept 'intercept'.)"
     )
 
@@ -159,7 +160,8 @@ def _other_parameters(
     slopes = coef[..., intercept:] if "intercept" in free else coef
     ours, others = {"w": slopes, "noise_sd": noise_sd, "intercept": coef[..., 0]}, {}
     for name, values in free.items():
-        if (own := ours.get(name)) is None:
+        own = ours.get(name)
+        if own is None:
             others[name] = values
         elif values.size != own.size or not np.allclose(values.ravel(), own.ravel(), 1e-6, 0):
             others[name + AS_SAMPLED] = values
@@ -189,7 +191,7 @@ def _readings(variables: dict[str, Array], rows: Rows) -> Iterator[tuple[Columns
 def _linear_draws(
     parameters: Callable[..., list[Array]], free: list[Array], design: Array, read: Reading
 ) -> tuple[Array, Array | None] | None:
-    """Return the coefficients and noise sds, or None unless they reproduce every draw's score."""
+    """Return the coefficients and noise sds, or None unless they reproduce every draw's x'w."""
     shape = free[0].shape[:2]
     coef, noise_sd = np.empty((*shape, design.shape[1])), np.empty(shape)
     for index in np.ndindex(shape):

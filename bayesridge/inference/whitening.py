@@ -40,7 +40,7 @@ class Whitening:
 
 
 def compact_data(model: FixedModel[Any], rows: Rows, whitening: Whitening) -> dict[str, Array]:
-    """Return the values of the compact twin's data containers."""
+    """Return the values of the compact model's data containers."""
     p, density = len(whitening.shift), LogDensity(model, rows)
     terms = density.terms
     offset = (terms[:, :p] @ whitening.shift - terms[:, p]) / whitening.noise_centre

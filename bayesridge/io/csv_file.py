@@ -21,7 +21,8 @@ def csv_text(table: "pd.DataFrame") -> str:
 def _inert(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
-    return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{printable(cell)}" if is_formula else printable(cell)
 
 
 def write_csv(table: "pd.DataFrame", path: PathLike) -> None:

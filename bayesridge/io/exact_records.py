@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bayesridge._base.copies import replaced
 from bayesridge.errors import InputError
 from bayesridge.io.records import Record, from_prior, from_rows, to_prior, to_rows
 from bayesridge.learners.exact.base import ExactPosterior
@@ -25,9 +26,9 @@ def from_exact(posterior: ExactPosterior) -> Record:
 def to_exact(record: Record) -> ExactPosterior:
     settings = {name: _to_setting(value) for name, value in record["model"].items()}
     fit: ExactPosterior = MODELS[record["kind"]](**settings)._fit(to_rows(record["rows"]))
-    if record["empirical_bayes"] is not None:
-        fit._learner = EmpiricalBayes(**record["empirical_bayes"])
-    return fit
+    if record["empirical_bayes"] is None:
+        return fit
+    return replaced(fit, _learner=EmpiricalBayes(**record["empirical_bayes"]))
 
 
 def _from_setting(value: Any) -> Any:

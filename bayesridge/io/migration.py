@@ -14,7 +14,8 @@ def from_format_1(record: Record) -> Record:
             seen.append(prior["source"] and to_rows(prior["source"]))
             prior["provenance"] = parts_of(seen[-1])
     if record["kind"] == "gaussian":
-        record["noise_sd"] = None if (s2 := record["noise_variance"]) is None else np.sqrt(s2)
+        s2 = record["noise_variance"]
+        record["noise_sd"] = None if s2 is None else np.sqrt(s2)
     if record.get("empirical_bayes"):
         record["empirical_bayes"]["intercept"] = record["columns"]["intercept"]
     # Only a conjugate fit was saved with all that it had learnt from.

@@ -4,15 +4,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import from_parts, parts_of
 from bayesridge._linalg.root import Root
 from bayesridge._linalg.summary import Summary
 from bayesridge.draws.linear import LinearDraws, linear_parameters
 from bayesridge.posterior.classifier import LinearClassifier, LogLinearClassifier
-from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, PointEstimate
+from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
 from bayesridge.posterior.likelihoods.kinds import LIKELIHOODS
 from bayesridge.posterior.model import LinearModel
+from bayesridge.posterior.point import PointEstimate
 from bayesridge.posterior.prior import Prior
 
 Record: TypeAlias = dict[str, Any]
@@ -95,8 +97,12 @@ def from_classifier(classifier: LinearClassifier) -> Record:
 
 def to_classifier(record: Record) -> LinearClassifier:
     kind = LogLinearClassifier if record["kind"] == "log_linear" else LinearClassifier
-    known = _to_columns(record["columns"]), from_parts(record["provenance"])
-    return kind(np.array(record["classes"]), *known, record["mean"])
+    return kind(
+        classes=np.array(record["classes"]),
+        columns=_to_columns(record["columns"]),
+        seen=from_parts(record["provenance"]),
+        mean=record["mean"],
+    )
 
 
 def from_prior(prior: Prior) -> Record:
@@ -109,11 +115,15 @@ def from_prior(prior: Prior) -> Record:
 
 
 def to_prior(record: Record) -> Prior:
-    prior = Prior.__new__(Prior)
-    prior._root, prior._mean, prior._size = Root(**record["root"]), record["mean"], record["size"]
-    prior.provenance, prior._candidates = from_parts(record["provenance"]), record["candidates"]
-    prior.names = tuple(record.get("names") or ()) or None
-    return prior
+    return replaced(
+        Prior(),
+        names=tuple(record.get("names") or ()) or None,
+        provenance=from_parts(record["provenance"]),
+        _root=Root(**record["root"]),
+        _mean=record["mean"],
+        _size=record["size"],
+        _candidates=record["candidates"],
+    )
 
 
 def from_rows(rows: Rows) -> Record:
@@ -122,8 +132,15 @@ def from_rows(rows: Rows) -> Record:
 
 
 def to_rows(record: Record) -> Rows:
-    parts = record["X"], record["y"], record["weights"], _to_columns(record["columns"])
-    return Summary(*parts, totals=tuple(record["totals"])) if "totals" in record else Rows(*parts)
+    X, y, weights, columns = (
+        record["X"],
+        record["y"],
+        record["weights"],
+        _to_columns(record["columns"]),
+    )
+    if "totals" in record:
+        return Summary(X, y, weights, columns, totals=tuple(record["totals"]))
+    return Rows(X, y, weights, columns)
 
 
 def _to_columns(record: Record) -> Columns:

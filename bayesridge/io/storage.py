@@ -97,7 +97,7 @@ def load(path: PathLike) -> Any:
     if SAVED_FIT not in tree.attrs:
         raise InputError(
             f"{path} is not a posterior that bayesridge saved. For a sampler's ArviZ file, "
-            "use from_draws, or compare --draws."
+            "use from_draws or compare."
         )
 
     def fetch(entry: dict[str, Any]) -> Any:

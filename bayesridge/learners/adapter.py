@@ -1,12 +1,12 @@
 """One way to ask about and to fit any learner: ours, a user's or scikit-learn's."""
 
-import copy
 from typing import Any
 
 import numpy as np
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, per_replicate
+from bayesridge._base.copies import replaced
 from bayesridge.errors import InputError
 from bayesridge.learners.sklearn_adapter import SklearnFit, SklearnLearner
 from bayesridge.learners.traits import Traits
@@ -28,15 +28,16 @@ def fit_seeded(learner: Any, X: Array, y: Array, seeds: Array) -> Any:
 
     Copies, because a user's ``fit`` may change itself or its arguments, which others share.
     """
-    learner, seed = copy.copy(_adapted(learner)), per_replicate(seeds)
+    learner, seed = _adapted(learner), per_replicate(seeds)
+    seeded: dict[str, Any] = {}
     for name in _SEED_FIELDS:
         # A learner that declares nothing is seeded wherever it would otherwise be random.
         own = getattr(learner, name, 0)
         if isinstance(own, np.random.Generator | np.random.RandomState):
-            object.__setattr__(learner, name, type(own)(np.random.PCG64(seed)))
+            seeded[name] = type(own)(np.random.PCG64(seed))
         elif own is None or (name == "rng" and traits_of(learner).seeded):
-            object.__setattr__(learner, name, seed)
-    fitted = learner.fit(X.copy(), y.copy())
+            seeded[name] = seed
+    fitted = replaced(learner, **seeded).fit(X.copy(), y.copy())
     if not hasattr(fitted, "predict"):
         raise InputError(f"fit must return something with predict, but returned {fitted!r}.")
     return SklearnFit(fitted, len(y)) if hasattr(fitted, "get_params") else fitted

@@ -90,7 +90,8 @@ class GaussianProcess:
         rows = Rows.of(X, y)
         n, designs = rows.X.shape[-2], prod(rows.X.shape[:-2])
         need = f"The kernel matrix of {n:,} rows takes {8 * n**2 / 2**30:,.1f} GiB"
-        need += f" for each of {designs:,} data sets" * (designs > 1)
+        if designs > 1:
+            need += f" for each of {designs:,} data sets"
         fix = "Fit fewer rows at a time, or a linear model on features of X."
         if n > _MOST_ROWS:
             raise InputError(f"{need}. The limit is {_MOST_ROWS:,} rows. {fix}")
@@ -119,7 +120,8 @@ class GaussianProcessPosterior:
         n = rows.y.shape[-1]
         self._root = _cholesky(model.kernel(rows.X, rows.X) + self._noise * np.eye(n))
         # The intercept is level +- level_sd; without one, both are 0 and the same formulas hold.
-        self._level = rows.y.mean(axis=-1, keepdims=True) * bool(model.intercept)
+        mean = rows.y.mean(axis=-1, keepdims=True)
+        self._level = mean if model.intercept else np.zeros_like(mean)
         ones = _solve(self._root, np.ones((n, 1)))[..., 0]
         self._level_sd = bool(model.intercept) / np.sqrt(trailing(squared_norm(ones)))
         self._constant = ones * self._level_sd
@@ -199,10 +201,6 @@ class GaussianProcessPosterior:
     def __repr__(self) -> str:
         replicates = f", replicates {self._rows.batch}" if self._rows.batch else ""
         return f"Posterior of {self.model} on {self._root.shape[-1]} rows{replicates}"
-
-
-def rows_of_process(posterior: GaussianProcessPosterior) -> Rows:
-    return posterior._rows
 
 
 def divergence(posterior: GaussianProcessPosterior) -> Array:

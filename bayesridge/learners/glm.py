@@ -73,7 +73,8 @@ class GLM(Specification):
         checks.flag("intercept", self.intercept)
         checks.flag("offset", self.offset)
         object.__setattr__(self, "rng", checks.fixed_seed(self.rng))
-        if batch := as_normal(self.prior).batch:
+        batch = as_normal(self.prior).batch
+        if batch:
             raise InputError(
                 f"A GLM has one prior, but this one has replicates {batch}. "
                 "A matrix belongs in Prior.from_cov."
@@ -196,7 +197,8 @@ def coded_rows(model: GLM, rows: Rows) -> Rows:
     if rows.weights is not None:
         raise InputError("Weights are precisions of Gaussian noise, so a GLM takes none.")
     y = model.likelihood.coded(rows.y)
-    if model.intercept and not (pinned := model.likelihood.pins_level(y)).all():
+    pinned = model.likelihood.pins_level(y)
+    if model.intercept and not pinned.all():
         raise ImproperPosteriorError(
             f"Every target is the same{among(~pinned)}, so nothing stops the flat intercept from "
             "growing. Use intercept=False and a constant column, which has a proper prior."

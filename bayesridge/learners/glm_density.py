@@ -34,7 +34,7 @@ class GLMDensity:
         mean, root = as_normal(prior, rows.columns)
         n, d, flat = rows.X.shape[-2], len(rows.columns.features), int(rows.columns.intercept)
         self.likelihood, self.batch = likelihood, rows.batch
-        self.centre, self.basis = np.r_[[0.0] * flat, mean + np.zeros(d)], np.eye(d + flat)
+        self.centre, self.basis = np.r_[np.zeros(flat), mean + np.zeros(d)], np.eye(d + flat)
         self.basis[flat:, flat:] = root.matrix(d)
         self.penalised = np.arange(d + flat) >= flat
         design = np.broadcast_to(rows.columns.design(rows.X), (*self.batch, n, d + flat))
@@ -56,9 +56,11 @@ class GLMDensity:
 
     def _slopes(self, u: Array, sets: Array | int) -> tuple[Array, Array]:
         """Return the gradient by u, and each row's curvature."""
-        scores, y = self._scores(u, sets), self.y[sets]
-        gradient = vecmat(self.likelihood.slope(scores, y), self._design(sets)) - u * self.penalised
-        return gradient, self.likelihood.curvature(scores, y)
+        predictors, y = self._scores(u, sets), self.y[sets]
+        gradient = (
+            vecmat(self.likelihood.slope(predictors, y), self._design(sets)) - u * self.penalised
+        )
+        return gradient, self.likelihood.curvature(predictors, y)
 
     def _white(self, theta: ArrayLike) -> Array:
         values, p = np.asarray(theta, dtype=float), len(self.centre)
@@ -84,10 +86,10 @@ class GLMDensity:
         values, slopes = -squared_norm(u * self.penalised) / 2, -u * self.penalised
         for block in row_blocks(self.y.shape[-1], len(u), budget=2**16):
             Z, y = self.Z[0, block], self.y[0, block]
-            scores = u @ Z.T + self.offset[0, block]
-            values += self.likelihood.log_at(scores, y).sum(axis=-1)
+            predictors = u @ Z.T + self.offset[0, block]
+            values += self.likelihood.log_at(predictors, y).sum(axis=-1)
             if gradient:
-                slopes += self.likelihood.slope(scores, y) @ Z
+                slopes += self.likelihood.slope(predictors, y) @ Z
         return values, slopes
 
     def peaks(self) -> tuple[Array, Array]:
@@ -130,8 +132,8 @@ class GLMDensity:
         return Normal(mean, Root.of_factor(factor))
 
     def _start(self, used: Array) -> Array:
-        """Return the ridge regression on scores that would explain each of the rows in use."""
-        wanted = self.likelihood.likely_score(self.y)
+        """Return the ridge regression on linear predictors that would explain each row."""
+        wanted = self.likelihood.likely_predictor(self.y)
         weights = used * self.likelihood.curvature(wanted, self.y)
         factor = self._inverse_root(weights, np.arange(len(self.y)))[0]
         pull = vecmat(weights * (wanted - self.offset), self.Z)
@@ -183,9 +185,11 @@ class GLMDensity:
                 step, gain = vecmat(white, factor.mT), squared_norm(white)
                 if not np.isfinite(step).all():
                     break
-                before, scores = self._value(u[sets], sets), self._scores(u[sets], sets)
-                # Under separation the density settles long before the scores do.
-                moves = np.abs(vecmat(step, self._design(sets).mT)) > 1e-7 * (1 + np.abs(scores))
+                before, predictors = self._value(u[sets], sets), self._scores(u[sets], sets)
+                # Under separation the density settles long before the linear predictors do.
+                moves = np.abs(vecmat(step, self._design(sets).mT)) > 1e-7 * (
+                    1 + np.abs(predictors)
+                )
                 # Near the mode, rounding hides the rise.
                 doubt = np.flatnonzero(gain > 1e-4)
                 while doubt.size:
@@ -193,7 +197,8 @@ class GLMDensity:
                     doubt = doubt[~(after >= before[doubt]) & step[doubt].any(axis=-1)]
                     step[doubt] /= 2
                 u[sets] += step
-                if not (sets := sets[(gain > 1e-10) | moves.any(axis=-1)]).size:
+                sets = sets[(gain > 1e-10) | moves.any(axis=-1)]
+                if not sets.size:
                     return u
         raise InputError(
             "Newton's method found no mode. Check the units of X, and that the prior suits them."
@@ -208,7 +213,8 @@ class GLMDensity:
         apart = (
             squared_norm(np.linalg.solve(factor, (modes - best)[..., None])[..., 0]) > _SAME_MODE
         )
-        if (rivals := np.any(apart & (heights > heights.max(axis=0) - _NEGLIGIBLE), axis=0)).any():
+        rivals = np.any(apart & (heights > heights.max(axis=0) - _NEGLIGIBLE), axis=0)
+        if rivals.any():
             warn(
                 "The posterior has more than one mode{where}, and the Laplace approximation "
                 "describes only the highest that was found. Use the model's own fit, or SMC.",

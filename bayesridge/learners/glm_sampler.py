@@ -61,8 +61,10 @@ def _reweighted(
     spread = log_ratios(_PILOT).std()
     if spread < _SAME:
         return np.asarray(draws)
-    if spread < _CLOSE and (ratios := log_ratios(_SIZE)).std() < _CLOSE:
-        return resampled(softmax(ratios), {"u": draws[None]})["u"]
+    if spread < _CLOSE:
+        ratios = log_ratios(_SIZE)
+        if ratios.std() < _CLOSE:
+            return resampled(softmax(ratios), {"u": draws[None]})["u"]
     return None
 
 
@@ -106,11 +108,11 @@ class _Chains:
     def sample(self) -> Array:
         """Return draws (chain, draw, p), thinned from a run that is long enough."""
         draws, thinning = self._run(_SIZE // _CHAINS), 1
-        while (effective := _least_effective(draws)) < _WANTED_EFFECTIVE:
-            if thinning == _MOST_THINNING:
-                break
+        effective = _least_effective(draws)
+        while effective < _WANTED_EFFECTIVE and thinning != _MOST_THINNING:
             more = self._run(_SIZE // _CHAINS, thinning=thinning)
             draws, thinning = np.concatenate([draws, more], axis=1)[:, 1::2], 2 * thinning
+            effective = _least_effective(draws)
         if effective < _LEAST_EFFECTIVE:
             raise InputError(
                 f"The chains did not mix: they are worth {effective:.0f} independent draws. The "

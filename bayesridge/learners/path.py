@@ -16,6 +16,7 @@ from bayesridge._base.arrays import (
     squared_norm,
     trailing,
 )
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Rows
 from bayesridge._base.labels import check_rows, index_of, rows_of
 from bayesridge._base.text import among
@@ -92,8 +93,7 @@ def ridge_path(
         # For one data set, warn now; for many, leave-one-out is costly and waits to be read.
         path._warn_if_unstable(*path._held_out)
     # X can be large, so it is not copied; from now on `_system` notices if it changes.
-    path._checksum = _checksum(rows.X)
-    return path
+    return replaced(path, _checksum=_checksum(rows.X))
 
 
 class RidgePath:
@@ -254,7 +254,8 @@ class RidgePath:
         picked = self._at(self.penalties, index)
         edges = {"smallest": self.penalties.min(-1), "largest": self.penalties.max(-1)}
         for edge, end in edges.items():
-            if np.any(at_edge := (picked == end) & (picked > 0)):
+            at_edge = (picked == end) & (picked > 0)
+            if np.any(at_edge):
                 warn(
                     f"{criterion} picks the {edge} penalty on the grid{{where}}, "
                     "so a better one may lie beyond it. Widen the grid to find out.",

@@ -53,7 +53,8 @@ def prior_predictive(
             if model.intercept
             else "This model has no intercept. Leave out intercept."
         )
-    if (design := design_matrix(X)).ndim > 2:
+    design = design_matrix(X)
+    if design.ndim > 2:
         raise InputError(f"X must be one data set, (rows, columns), but has shape {design.shape}.")
     generator, columns = checks.generator(rng), Columns.of(X, design.shape[1], model.intercept)
     if getattr(model, "offset", False):
@@ -61,6 +62,6 @@ def prior_predictive(
     check_one_model(model, len(columns.features))
     slopes, noise_sd = model._draw_prior(columns, checks.count("size", size), generator)
     level = checks.number("intercept", intercept or 0) + columns.offsets(design)
-    scores = slopes @ design[:, : len(columns.features)].T + level
+    predictors = slopes @ design[:, : len(columns.features)].T + level
     sd = None if noise_sd is None else trailing(noise_sd)
-    return np.asarray(likelihood_in(model).draw(generator, scores, sd))
+    return np.asarray(likelihood_in(model).draw(generator, predictors, sd))

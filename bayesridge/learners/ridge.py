@@ -12,7 +12,7 @@ from bayesridge._linalg.direct import direct_coef
 from bayesridge._linalg.ridge_system import RidgeSystem
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.learners.traits import Traits
-from bayesridge.posterior.coefficients import PointEstimate
+from bayesridge.posterior.point import PointEstimate
 
 
 @dataclass(frozen=True)

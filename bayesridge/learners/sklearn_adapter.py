@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
+from bayesridge._base.copies import replaced
 from bayesridge.errors import InputError, missing_extra
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.predictive import GaussianPredictive, Predictive
@@ -55,7 +56,8 @@ class SklearnLearner:
 
         estimator = clone(self.estimator).set_params(**dict.fromkeys(self._unseeded, self.rng))
         for name in self._unseeded_splitters:
-            estimator.get_params()[name].random_state = self.rng
+            splitter = replaced(estimator.get_params()[name], random_state=self.rng)
+            estimator.set_params(**{name: splitter})
         return SklearnFit(_call(estimator.fit, X, y), len(y))
 
 
@@ -154,11 +156,6 @@ def _call(method: Callable[..., Any], *data: ArrayLike) -> Any:
         return method(*data)
     except ValueError as error:
         raise InputError(f"The scikit-learn estimator refused the data: {error}") from error
-
-
-def estimator_of(fit: SklearnFit) -> Any:
-    """Return the scikit-learn estimator itself."""
-    return fit._fitted
 
 
 def posterior_in(estimator: Any) -> Any:

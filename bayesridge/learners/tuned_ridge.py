@@ -12,7 +12,7 @@ from bayesridge._base.data import Rows
 from bayesridge._base.provenance import provenance_of
 from bayesridge.learners.path import CRITERIA, Criterion, RidgePath
 from bayesridge.learners.traits import Traits
-from bayesridge.posterior.coefficients import PointEstimate
+from bayesridge.posterior.point import PointEstimate
 
 
 @dataclass(frozen=True)

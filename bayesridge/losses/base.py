@@ -13,13 +13,13 @@ from bayesridge.posterior.predictive import Predictive
 
 
 class Loss(ABC):
-    """The base class for a loss of a target y and a score x'w.
+    """The base class for a loss of a target y and a linear predictor x'w.
 
     For a loss of your own, subclass it and write two methods: `expected`, from which the Gibbs
     error follows, and `averaged`, which gives the Bayes error. Set ``convex`` as well. The rest is
     optional:
 
-    - Set ``moment`` if the loss grows like a power of the score.
+    - Set ``moment`` if the loss grows like a power of the linear predictor.
     - Set ``upper_bound`` to a number if the loss lies between 0 and it, as certificates require.
     - Override `check_targets` if only some targets make sense.
     - Write `smoothed_with_slopes` to let `BoundMinimizer` train on the loss.
@@ -29,7 +29,8 @@ class Loss(ABC):
     convex : bool
         Whether the Bayes error is guaranteed to be at most the Gibbs error.
     moment : int
-        The Gibbs error is finite only if the score has a moment of this order. By default it is 0.
+        The Gibbs error is finite only if the linear predictor has a moment of this order. By
+        default it is 0.
     """
 
     convex: ClassVar[bool]
@@ -52,15 +53,15 @@ class Loss(ABC):
 
     @abstractmethod
     def expected(self, y: Array, mixture: Mixture) -> Array:
-        """Return the mean loss under each Gaussian component of the score.
+        """Return the mean loss under each Gaussian component of the linear predictor.
 
         Parameters
         ----------
         y : (..., rows) array
             The targets.
         mixture : Mixture
-            The score under component k is N(mixture.mean[..., k], mixture.variance[..., k]). A
-            variance can be 0.
+            Under component k, x'w is N(mixture.mean[..., k], mixture.variance[..., k]).
+            A variance can be 0.
 
         Returns
         -------
@@ -69,7 +70,7 @@ class Loss(ABC):
         """
 
     def smoothed_with_slopes(self, y: Array, mean: Array, sd: Array) -> tuple[Array, Array, Array]:
-        """Return the mean loss for a score N(mean, sd^2), and its derivatives.
+        """Return the mean loss for a linear predictor N(mean, sd^2), and its derivatives.
 
         Of the built-in losses, only `ZeroOne` and `ClippedSquared` have them. The others raise
         `InputError`.
@@ -79,7 +80,7 @@ class Loss(ABC):
         y : (rows,) array
             The targets.
         mean, sd : (rows,) array
-            The mean and the positive sd of the score at each row.
+            The mean and the positive sd of the linear predictor at each row.
 
         Returns
         -------
@@ -101,7 +102,8 @@ class Loss(ABC):
         Returns
         -------
         value : (..., rows) array
-            The mean loss. It is infinite where the score lacks the ``moment`` that it needs.
+            The mean loss. It is infinite where the linear predictor lacks the ``moment`` that it
+            needs.
         losses : (..., rows, draws) array or None
             Each draw's own loss, or None if the components are not draws.
         """

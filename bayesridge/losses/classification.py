@@ -1,4 +1,4 @@
-"""Losses for labels -1 and +1, as functions of the margin y times score.
+"""Losses for labels -1 and +1, as functions of the margin y times x'w.
 
 A posterior with a Bernoulli likelihood may also be scored on the labels 0 and 1.
 """
@@ -31,7 +31,7 @@ class _MarginLoss(Loss):
 
 @dataclass(frozen=True)
 class ZeroOne(_MarginLoss):
-    """The loss that is 1 if y times score <= 0 and otherwise 0, so that a tie is an error.
+    """The loss that is 1 if y times x'w <= 0 and otherwise 0, so that a tie is an error.
 
     The averaged prediction is the majority vote. Its error is at most twice the Gibbs error,
     and can exceed it.
@@ -76,7 +76,7 @@ class ZeroOne(_MarginLoss):
 
 @dataclass(frozen=True)
 class Logistic(_MarginLoss):
-    """The logistic loss log(1 + exp(-y score)), for labels -1 and +1.
+    """The logistic loss log(1 + exp(-y x'w)), for labels -1 and +1.
 
     The averaged prediction is the mean of the class probabilities.
     """

@@ -1,6 +1,6 @@
 """Losses for a real-valued target.
 
-For classes and counts, the probability or the rate stands in the place of the score.
+For classes and counts, the probability or the rate stands in the place of the linear predictor.
 """
 
 from abc import abstractmethod
@@ -18,7 +18,7 @@ from bayesridge.posterior.predictive import Predictive, log_prob_and_shares, res
 
 
 class _ResidualLoss(Loss):
-    """A function of r = E[y | score] - y. Its averaged prediction is the posterior mean."""
+    """A function of r = E[y | x'w] - y. Its averaged prediction is the posterior mean."""
 
     @property
     def _corners(self) -> tuple[float, ...]:
@@ -50,7 +50,7 @@ class _ResidualLoss(Loss):
 
 @dataclass(frozen=True)
 class Squared(_ResidualLoss):
-    """The squared error (y - score)^2. The averaged prediction is the posterior mean."""
+    """The squared error (y - x'w)^2. The averaged prediction is the posterior mean."""
 
     convex = True
     moment = 2
@@ -93,7 +93,7 @@ class Absolute(_ResidualLoss):
 
 @dataclass(frozen=True)
 class ClippedSquared(_ResidualLoss):
-    """The loss min((y - score)^2, bound), which is bounded, as PAC-Bayes needs, but not convex.
+    """The loss min((y - x'w)^2, bound), which is bounded, as PAC-Bayes needs, but not convex.
 
     Parameters
     ----------
@@ -149,7 +149,7 @@ class ClippedSquared(_ResidualLoss):
 
 @dataclass(frozen=True)
 class Log(Loss):
-    """The log loss -log p(y | score), under the posterior's own likelihood.
+    """The log loss -log p(y | x'w), under the posterior's own likelihood.
 
     The averaged prediction is the predictive density.
     """

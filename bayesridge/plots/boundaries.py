@@ -1,7 +1,7 @@
 """Figures of classifiers."""
 
 from collections.abc import Mapping
-from itertools import cycle
+from itertools import combinations, cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -69,9 +69,9 @@ def _leads(scores: Array) -> list[Array]:
     """Return one class's lead over another, for each pair, where those two score highest."""
     second = np.sort(scores, axis=-1)[..., -2]
     contends = scores >= second[..., None]
-    pairs = zip(*np.triu_indices(scores.shape[-1], 1), strict=True)
-    return [
-        np.ma.array(scores[..., j] - scores[..., k], mask=~both)
-        for j, k in pairs
-        if (both := contends[..., j] & contends[..., k]).any()
-    ]
+    leads: list[Array] = []
+    for j, k in combinations(range(scores.shape[-1]), 2):
+        both = contends[..., j] & contends[..., k]
+        if both.any():
+            leads.append(np.ma.array(scores[..., j] - scores[..., k], mask=~both))
+    return leads

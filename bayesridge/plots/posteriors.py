@@ -1,6 +1,7 @@
 """Figures of posteriors and their predictions."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -54,7 +55,7 @@ def coefficients(
     shown = np.sort(order[:_MOST_COEFFICIENTS])
     offsets = (np.arange(len(posteriors)) - (len(posteriors) - 1) / 2) * 0.5 / len(posteriors)
     for (label, posterior), offset, (colour, _), marker in zip(
-        posteriors.items(), offsets, styles(len(posteriors)), "osD^v<>" * 9, strict=False
+        posteriors.items(), offsets, styles(len(posteriors)), cycle("osD^v<>"), strict=False
     ):
         shared = [(row, j) for row, j in enumerate(shown) if first.names[j] in posterior.names]
         rows, units = np.array([row + offset for row, _ in shared]), unit[[j for _, j in shared]]

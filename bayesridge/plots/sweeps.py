@@ -162,8 +162,8 @@ def curves(
         ax = axes(figure.add_subplot(rows, columns, place + 1))
         for name, curve in panel.sort_values(x).groupby("curve", sort=False):
             lines[name] = _curve(ax, curve, x, *looks[name])
-        size = [f"n = {sizes[0]}"] * (len(sizes) == 1)
-        ax.set(xlabel=_words(x), title=literal(", ".join(filter(None, [title, *size])), 60))
+        size = f"n = {sizes[0]}" if len(sizes) == 1 else ""
+        ax.set(xlabel=_words(x), title=literal(", ".join(filter(None, [title, size])), 60))
         ax.set(xscale=_scale(np.unique(shown[x])), yscale="log" if wide else "linear")
         _ticks(ax, np.unique(shown[x]))
         if place % 3 == 0:
@@ -181,7 +181,8 @@ def _curve(ax: Axes, cells: Any, x: str, colour: str, line: str) -> Any:
         ax.axhspan(mean[0] - reach[0], mean[0] + reach[0], **band)
         return ax.axhline(mean[0], color=colour, linestyle=line)
     ax.fill_between(cells[x], mean - reach, mean + reach, **band)
-    return ax.plot(cells[x], mean, line, color=colour, marker="o" * (len(mean) < 12), ms=4)[0]
+    marker = "o" if len(mean) < 12 else ""
+    return ax.plot(cells[x], mean, line, color=colour, marker=marker, ms=4)[0]
 
 
 def _ticks(ax: Axes, *swept: Array) -> None:

@@ -1,4 +1,4 @@
-"""Posteriors over the coefficients of a linear model: the shared part, Gaussians and points."""
+"""Posteriors over the coefficients of a linear model: what they share, and the Gaussian one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,8 @@ class CoefficientPosterior(ABC):
     provenance : Provenance
         Every row that is known to have shaped this posterior.
     likelihood
-        How an observation arises from its score: Gaussian, or one of `bayesridge.likelihoods`.
+        How an observation arises from its linear predictor: Gaussian, or one of
+        `bayesridge.likelihoods`.
     encoding : optional
         How a table's columns become the features, if the posterior came from `fit_table`.
     certificate : dict, optional
@@ -131,7 +132,7 @@ class CoefficientPosterior(ABC):
         Returns
         -------
         Predictive
-            The distribution of the score x'w, and of a new observation, at each row.
+            The distribution of the linear predictor x'w, and of a new observation, at each row.
         """
         rows = self._columns.check(X)
         checks.replicate_shape(posterior=self._batch, X=rows.shape[:-2])
@@ -169,11 +170,12 @@ class CoefficientPosterior(ABC):
         Contrast
             It has ``mean``, ``sd``, ``interval(level)`` and ``probability_positive``.
         """
-        if named := hasattr(weights, "items"):
+        if hasattr(weights, "items"):
             given = {str(name): weight for name, weight in weights.items()}
             for name in given:
                 checks.choice("coefficient", name, self.names)
-        row = checks.numbers("weights", [given.get(k, 0) for k in self.names] if named else weights)
+            weights = [given.get(name, 0) for name in self.names]
+        row = checks.numbers("weights", weights)
         if row.shape != (len(self.names),) or not row.any():
             raise InputError(
                 f"weights must give a number to each of {len(self.names)} coefficients, not all "
@@ -313,7 +315,8 @@ class GaussianPosterior(CoefficientPosterior):
         centre = np.atleast_1d(centre)
         root = cov if isinstance(cov, Root) else covariance_root("cov", matrix, batched=True)
         noise = None if noise_sd is None else checks.sds("noise_sd", noise_sd).copy()
-        if (p := centre.shape[-1]) != root.values.shape[-1]:
+        p = centre.shape[-1]
+        if p != root.values.shape[-1]:
             raise InputError(f"mean has {p} entries, so cov must be {p} x {p}. Check its shape.")
         shapes = {"noise_sd": getattr(noise, "shape", ()), "cov": root.batch}
         batch = checks.replicate_shape(mean=centre.shape[:-1], **shapes)
@@ -360,10 +363,10 @@ class GaussianPosterior(CoefficientPosterior):
 
     def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
         white = rng.standard_normal((*self._batch, size, len(self.names)))
-        return _with_known_noise(self.mean[..., None, :] + self._root.colour(white), self._noise_sd)
+        return with_known_noise(self.mean[..., None, :] + self._root.colour(white), self._noise_sd)
 
 
-def _with_known_noise(coef: Array, noise_sd: PerReplicate) -> Parameters:
+def with_known_noise(coef: Array, noise_sd: PerReplicate) -> Parameters:
     return {"w": coef} if noise_sd is None else {"w": coef, "noise_sd": trailing(noise_sd)}
 
 
@@ -382,7 +385,7 @@ def tempering_of(posterior: object) -> float:
 def training_rows(posterior: object) -> Rows | None:
     """Return the rows that a posterior was fitted on, if it keeps them."""
     rows = posterior._rows if isinstance(posterior, CoefficientPosterior) else None
-    return None if rows is None or rows.made_up else rows
+    return None if rows is None or rows.summarised else rows
 
 
 def is_weighted(posterior: object) -> bool:
@@ -394,60 +397,3 @@ def is_weighted(posterior: object) -> bool:
 def normal_of(posterior: CoefficientPosterior) -> Normal:
     """Return the posterior's `gaussian` as plain linear algebra."""
     return Normal(posterior.mean, posterior.gaussian()._root)
-
-
-class PointEstimate(CoefficientPosterior):
-    """A posterior with all its mass on one coefficient vector, also called a plug-in.
-
-    Attributes
-    ----------
-    noise_sd : float, (...) or None
-        The noise sd. Only densities and intervals for a new observation need it.
-    penalty : float, (...) or None
-        The ridge penalty that gave the estimate, if it is known.
-    """
-
-    def __init__(
-        self,
-        mean: Array,
-        columns: Columns,
-        noise_sd: PerReplicate = None,
-        penalty: PerReplicate = None,
-        provenance: Provenance | None = None,
-        likelihood: Likelihood = GAUSSIAN,
-    ) -> None:
-        super().__init__(mean, columns, provenance)
-        self.noise_sd, self.penalty, self.likelihood = noise_sd, penalty, likelihood
-
-    @property
-    def cov(self) -> Array:
-        return np.broadcast_to(0.0, (*self.mean.shape, len(self.names)))
-
-    def gaussian(self) -> GaussianPosterior:
-        """Raise `InputError`, since no Gaussian matches a point."""
-        raise InputError(
-            "A point estimate has infinite KL divergence from any Gaussian prior, so no PAC-Bayes "
-            "bound applies. Use a posterior with spread, such as KnownNoiseModel's."
-        )
-
-    def _predict(self, X: Array) -> Predictive:
-        noise = None if self.noise_sd is None else trailing(self.noise_sd) ** 2
-        return GaussianPredictive(self._scores(X), 0.0, noise)
-
-    def _quantile(self, probability: float) -> Array:
-        return self.mean
-
-    def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
-        coef = arrays.matmul(np.ones((size, 1)), self.mean[..., None, :])
-        return _with_known_noise(coef, self.noise_sd)
-
-
-def at_mean(posterior: GaussianPosterior) -> PointEstimate:
-    """Return the point estimate at a Gaussian's mean, with the same likelihood."""
-    return PointEstimate(
-        posterior.mean,
-        posterior._columns,
-        noise_sd=posterior._noise_sd,
-        provenance=posterior.provenance,
-        likelihood=posterior.likelihood,
-    )

@@ -5,7 +5,7 @@ whitener W_k: any square matrix such that W_k W_k' is the inverse of its covaria
 """
 
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,13 @@ from bayesridge._base.data import Columns
 from bayesridge._base.provenance import Provenance
 from bayesridge.posterior.classifier import LogLinearClassifier, ProbabilisticClassifier
 
-#: The means (K, d), the whiteners and the proportions (K,).
-ClassLaw: TypeAlias = tuple[Array, Array, Array]
+
+class ClassLaw(NamedTuple):
+    """The classes' means (K, d), their whiteners and their proportions (K,)."""
+
+    means: Array
+    whiteners: Array
+    proportions: Array
 
 
 class QuadraticClassifier(ProbabilisticClassifier):

@@ -39,7 +39,9 @@ def misfit_of(predictive: Predictive, y: Array, coefficients: int) -> str:
         f"its {_LEVEL:.0%} predictive intervals hold {1 - missed.mean():.0%} of its own rows, "
         f"where they should hold {1 - expected:.0%}"
     )
-    if likelihood.support == "counts" and (dispersion := _dispersion(predictive, y, coefficients)):
+    is_counts = likelihood.support == "counts"
+    dispersion = _dispersion(predictive, y, coefficients) if is_counts else None
+    if dispersion:
         spread = f"the counts vary {show(dispersion, 2)} times as much as a Poisson's"
         found = f"{found}, and {spread}" if misses_many else spread
     elif not misses_many:

@@ -23,13 +23,13 @@ class Mixture:
     Parameters
     ----------
     mean, variance : array
-        Those of the score under each component. A variance of 0 is a point.
+        Those of the linear predictor under each component. A variance of 0 is a point.
     noise_variance : array or None
         Each component's own noise variance. Without one there is no density.
     weights : array
         The share of each component. They sum to 1 over the last axis.
     likelihood : optional
-        One of `bayesridge.likelihoods`. By default y is the score plus Gaussian noise.
+        One of `bayesridge.likelihoods`. By default y is the linear predictor plus Gaussian noise.
     """
 
     mean: Array
@@ -40,8 +40,10 @@ class Mixture:
 
     def __post_init__(self) -> None:
         for name in ("mean", "variance", "noise_variance", "weights"):
-            if (values := getattr(self, name)) is not None:
-                object.__setattr__(self, name, values := np.atleast_1d(values))
+            values = getattr(self, name)
+            if values is not None:
+                values = np.atleast_1d(values)
+                object.__setattr__(self, name, values)
                 if name != "mean" and values.min() < 0:
                     raise InputError(f"A mixture's {name} must not be negative. Check its sign.")
         if np.any(np.abs(self.weights.sum(axis=-1) - 1) > 1e-6):
@@ -130,7 +132,7 @@ class Mixture:
 
 
 def in_strata(draws: Mixture) -> Mixture:
-    """Return equally weighted draws of the score as the means of about 90 strata of them.
+    """Return equally weighted draws of the linear predictor as the means of about 90 strata.
 
     That changes a probability by far less than its Monte Carlo error.
     """

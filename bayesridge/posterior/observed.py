@@ -16,16 +16,16 @@ from bayesridge.posterior.predictive import Predictive
 _TOP = np.array(np.inf)
 
 
-def observed(score: Predictive, likelihood: Likelihood) -> Predictive:
-    """Return the predictive that has this one's score, and another likelihood."""
-    return score if likelihood == GAUSSIAN else ObservedPredictive(score, likelihood)
+def observed(predictor: Predictive, likelihood: Likelihood) -> Predictive:
+    """Return the predictive that has this one's linear predictor, and another likelihood."""
+    return predictor if likelihood == GAUSSIAN else ObservedPredictive(predictor, likelihood)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ObservedPredictive(Predictive):
-    """A predictive of the score, seen through a likelihood."""
+    """A predictive of the linear predictor, seen through a likelihood."""
 
-    _score: Predictive
+    _predictor: Predictive
     _likelihood: Likelihood
 
     @property
@@ -34,36 +34,38 @@ class ObservedPredictive(Predictive):
 
     @property
     def sampled(self) -> bool:  # type: ignore[override]
-        return self._score.sampled
+        return self._predictor.sampled
 
     @cached_property
     def mixture(self) -> Mixture:
-        return replace(self._score.mixture, likelihood=self._likelihood)
+        return replace(self._predictor.mixture, likelihood=self._likelihood)
 
     def rows(self, block: slice | Array) -> Self:
-        return replace(self, _score=self._score.rows(block))
+        return replace(self, _predictor=self._predictor.rows(block))
 
     def blocks(self, batch: tuple[int, ...] = ()) -> Iterator[tuple[slice, Self]]:
-        return ((block, replace(self, _score=part)) for block, part in self._score.blocks(batch))
+        return (
+            (block, replace(self, _predictor=part)) for block, part in self._predictor.blocks(batch)
+        )
 
     @property
     def n_components(self) -> int:
-        return self._score.n_components
+        return self._predictor.n_components
 
     @cached_property
     def mean(self) -> Array:
         if not self._likelihood.discrete:
-            return self._score.mean
+            return self._predictor.mean
         # Rounding could take a mean of probabilities above 1.
         return np.minimum(self._average(self._likelihood.mean), self._likelihood.response(_TOP))
 
     @property
     def score_mean(self) -> Array:
-        return self._score.mean
+        return self._predictor.mean
 
     @property
     def score_variance(self) -> Array:
-        return self._score.score_variance
+        return self._predictor.score_variance
 
     @cached_property
     def noise_variance(self) -> Array:
@@ -71,10 +73,10 @@ class ObservedPredictive(Predictive):
 
     @property
     def efficiency(self) -> Array:
-        return self._score.efficiency
+        return self._predictor.efficiency
 
     def standard_error(self, series: Array) -> Array:
-        return self._score.standard_error(series)
+        return self._predictor.standard_error(series)
 
     def _quantile(self, probability: float, noise: bool) -> Array:
         if noise and self.sampled and self._likelihood.discrete:
@@ -82,4 +84,4 @@ class ObservedPredictive(Predictive):
             return np.concatenate([mixture.quantile(probability) for mixture in mixtures], axis=-1)
         if noise:
             return super()._quantile(probability, noise)
-        return np.asarray(self._likelihood.response(self._score._quantile(probability, noise)))
+        return np.asarray(self._likelihood.response(self._predictor._quantile(probability, noise)))

@@ -23,7 +23,7 @@ AnyPredictive = TypeVar("AnyPredictive", bound="Predictive")
 
 
 class Predictive(ABC):
-    """The distribution of the score x'w, and of a new observation, at each of m rows.
+    """The distribution of the linear predictor x'w, and of a new observation, at each of m rows.
 
     A subclass needs only `mixture` and `rows`. Everything else follows from them, and the
     package's own predictives replace it where they know a faster or more exact form.
@@ -67,7 +67,7 @@ class Predictive(ABC):
 
     @property
     def likelihood(self) -> Likelihood:
-        """How an observation arises from its score."""
+        """How an observation arises from its linear predictor."""
         return self.rows(slice(0, 1)).mixture.likelihood
 
     @property
@@ -126,14 +126,14 @@ class Predictive(ABC):
     def _quantile(self, probability: float, noise: bool) -> Array:
         mixtures = (part.mixture for _, part in self.blocks())
         if not noise:
-            # A score is an observation with vanishing Gaussian noise.
+            # A linear predictor is an observation with vanishing Gaussian noise.
             mixtures = (Mixture(m.mean, m.variance, np.array(1e-300), m.weights) for m in mixtures)
         found = np.concatenate([mixture.quantile(probability) for mixture in mixtures], axis=-1)
         return found if noise else self.likelihood.response(found)
 
     @property
     def tail_index(self) -> Array:
-        """The order below which the score's moments are finite, broadcastable to (..., m)."""
+        """The order below which the moments of x'w are finite, broadcastable to (..., m)."""
         return np.array(np.inf)
 
     @property
@@ -230,8 +230,8 @@ class Predictive(ABC):
         level : float
             The probability inside each interval, between 0 and 1.
         noise : bool
-            Whether the interval is for a new observation. Otherwise it is for its mean: the score
-            x'w, or the probability or rate that the score stands for.
+            Whether the interval is for a new observation. Otherwise it is for its mean: the linear
+            predictor x'w, or the probability or rate that the linear predictor stands for.
 
         Returns
         -------
@@ -268,8 +268,9 @@ def at_rows_of(X: Any, predictive: AnyPredictive) -> AnyPredictive:
 
 
 def response_variance(predictive: Predictive) -> Array:
-    """Return the posterior variance of E[y | score] at each row."""
-    if not (likelihood := predictive.likelihood).discrete:
+    """Return the posterior variance of E[y | x'w] at each row."""
+    likelihood = predictive.likelihood
+    if not likelihood.discrete:
         return predictive.score_variance
 
     def about_the_mean(mixture: Mixture) -> Array:
@@ -299,7 +300,7 @@ class GaussianPredictive(Predictive):
     mean : (..., m)
         The predicted value at each row.
     score_variance : float or (..., m)
-        The posterior variance of the score, without noise. It is 0 for a point estimate.
+        The posterior variance of the linear predictor, without noise. It is 0 for a point estimate.
     noise_variance : float or (..., m), optional
         The variance of the noise. Only densities and intervals for a new observation need it.
     """

@@ -1,6 +1,5 @@
 """Gaussian priors over coefficients."""
 
-import copy
 import reprlib
 from collections.abc import Sequence
 from typing import Self, cast
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate, squared_norm
+from bayesridge._base.copies import replaced
 from bayesridge._base.data import Columns
 from bayesridge._base.labels import Labels, labels_of, order_of
 from bayesridge._base.provenance import Provenance, provenance_of
@@ -77,7 +77,8 @@ class Prior:
         Prior
             The prior over d coefficients.
         """
-        prior, (centre, matrix, names) = cls.__new__(cls), aligned(mean, cov, "cov")
+        centre, matrix, names = aligned(mean, cov, "cov")
+        prior = cls.__new__(cls)
         prior._set(covariance_root("cov", matrix), _flat("mean", centre), names, Provenance())
         return prior
 
@@ -132,9 +133,7 @@ def derived_prior(root: Root, mean: ArrayLike, names: Labels, *sources: object) 
 
 def widened(prior: Prior, factor: float) -> Prior:
     """Return the prior with every sd multiplied by ``factor``."""
-    wide = copy.copy(prior)
-    wide._root = Root(factor * prior._root.values, prior._root.diagonal)
-    return wide
+    return replaced(prior, _root=Root(factor * prior._root.values, prior._root.diagonal))
 
 
 def count_candidates(priors: Sequence[Prior]) -> int:
@@ -144,9 +143,7 @@ def count_candidates(priors: Sequence[Prior]) -> int:
 
 def picked_from(priors: Sequence[Prior], chosen: Prior) -> Prior:
     """Return a copy of ``chosen`` that makes a certificate pay for all of ``priors``."""
-    picked = copy.copy(chosen)
-    picked._candidates = count_candidates(priors)
-    return picked
+    return replaced(chosen, _candidates=count_candidates(priors))
 
 
 def as_normal(prior: Prior, columns: Columns | None = None) -> Normal:
@@ -154,12 +151,14 @@ def as_normal(prior: Prior, columns: Columns | None = None) -> Normal:
     mean, root = prior._mean, prior._root
     if columns is None:
         return Normal(mean, root)
-    if prior.n_features not in (None, d := len(columns.features)):
+    d = len(columns.features)
+    if prior.n_features not in (None, d):
         raise InputError(
             f"The prior is over {prior.n_features} coefficients, but there are {d}. "
             "Give it one entry for each, or a single sd and mean."
         )
-    if (order := order_of(prior.names, columns.given, "The prior has")) is None:
+    order = order_of(prior.names, columns.given, "The prior has")
+    if order is None:
         return Normal(mean, root)
     return Normal(mean[..., order] if mean.shape[-1] == d else mean, root.reordered(order))
 
@@ -168,9 +167,11 @@ def aligned(mean: ArrayLike, spread: ArrayLike, name: str) -> tuple[Array, Array
     """Return a mean and its sds or covariance as arrays in one order, with their labels."""
     centre, values = checks.numbers("mean", mean), checks.numbers(name, spread)
     names = labels_of(spread)
-    if order := order_of(labels_of(spread, -2), names, f"The rows of {name} have"):
+    order = order_of(labels_of(spread, -2), names, f"The rows of {name} have")
+    if order:
         values = values[..., order, :]
-    if order := order_of(labels_of(mean), names, "mean has"):
+    order = order_of(labels_of(mean), names, "mean has")
+    if order:
         centre = centre[..., order]
     return centre, values, names or labels_of(mean)
 

@@ -22,7 +22,7 @@ class Posterior(Protocol):
         Returns
         -------
         Predictive
-            The distribution of the score, and of a new observation, at each row.
+            The distribution of the linear predictor, and of a new observation, at each row.
         """
 
 

@@ -7,7 +7,8 @@ from bayesridge._base.text import printable_lines, show, show_upper
 from bayesridge.bounds.guarantee import Certificate, HeldOutCertificate, PacBayesCertificate
 from bayesridge.losses import ZeroOne
 from bayesridge.posterior.classifier import LinearClassifier
-from bayesridge.posterior.coefficients import GaussianPosterior, PointEstimate
+from bayesridge.posterior.coefficients import GaussianPosterior
+from bayesridge.posterior.point import PointEstimate
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.encoding import Encoding

@@ -12,7 +12,7 @@ from bayesridge._base.text import printable_lines, show, show_with_error
 from bayesridge.features import polynomial_features
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.reports.html import fragment
-from bayesridge.reports.scores import Scores, _judgement
+from bayesridge.reports.scores import Scores, judgement
 from bayesridge.truth.designs import Polynomial
 from bayesridge.truth.regression import Truth
 from bayesridge.verify.agreement import Agreement
@@ -43,11 +43,6 @@ class Comparison:
     methods : dict
         The `Scores` of "exact", "mcmc" and "plug_in". A list or dict of methods puts their names,
         such as "nuts" and "advi", in the place of "mcmc". A `GLM` has "laplace" for "exact".
-    diagnosis : Diagnosis
-        The diagnostics of the draws. Of several methods, it is the first that is not healthy.
-    agreement : Agreement or None
-        The verdict, or the worst of several. It is None when no method was meant to give the exact
-        posterior.
     n : int
         The number of rows behind the posteriors.
     scored_on : "fresh", "held-out" or "training"
@@ -61,17 +56,27 @@ class Comparison:
     """
 
     methods: dict[str, Scores]
-    diagnosis: Diagnosis
-    agreement: Agreement | None
     n: int
     scored_on: str
     X_test: Array
     y_test: Array
     truth: Truth | None = None
 
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """The diagnostics of the draws. Of several methods, it is the first that is not healthy."""
+        return min((diagnosis for _, diagnosis in _sampled(self).values()), key=bool)
+
+    @property
+    def agreement(self) -> Agreement | None:
+        """The verdict, or the worst of several. It is None if no method was meant to be exact."""
+        verdicts = [own.agreement for own in self.methods.values() if own.agreement is not None]
+        worst_first = ("disagree", "inconclusive", "agree")
+        return min(verdicts, key=lambda found: worst_first.index(found.verdict), default=None)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, for the command's ``--json``."""
-        return _judgement(self.diagnosis, self.agreement) | {
+        return judgement(self.diagnosis, self.agreement) | {
             "test": {"kind": self.scored_on, "rows": len(self.y_test)},
             "methods": {name: scores.to_dict() for name, scores in self.methods.items()},
         }
@@ -81,12 +86,12 @@ class Comparison:
 
     def __repr__(self) -> str:
         sampled = {name: own for name, own in self.methods.items() if own.diagnosis is not None}
-        lines = [
-            f"{name}: " * (len(sampled) > 1) + str(part)
-            for name, own in sampled.items()
-            for part in (own.agreement, own.diagnosis)
-            if part is not None
-        ]
+        lines = []
+        for name, own in sampled.items():
+            label = f"{name}: " if len(sampled) > 1 else ""
+            if own.agreement is not None:
+                lines.append(f"{label}{own.agreement}")
+            lines.append(f"{label}{own.diagnosis}")
         lines.append(f"Squared error on {len(self.y_test)} {self.scored_on} rows:")
         lines += [
             f"  {name:8} Gibbs {scores.gibbs_error.value:.4g}, Bayes {scores.bayes_error.value:.4g}"
@@ -102,15 +107,14 @@ def comparison_document(result: Comparison, title: str, target: str = "y") -> Do
     pictures = [Picture("The posteriors, and predictions", partial(_draw, result, target))]
     if result.agreement is None:
         conclusion.append(
-            "No verdict: the two posteriors were not said to be the same (--same-model)."
+            "No verdict: the two posteriors were not said to be the same (`same_model=True`)."
         )
     for label, (scores, diagnosis) in sampled.items():
-        of = f" of {label}" * (len(sampled) > 1)
-        if (found := scores.agreement) is not None:
+        of, on = (f" of {label}", f" on {label}") if len(sampled) > 1 else ("", "")
+        found = scores.agreement
+        if found is not None:
             verdicts[label] = found
-            conclusion.append(
-                f"Verdict{of.replace('of', 'on', 1)}: {found.verdict}. {found.message}"
-            )
+            conclusion.append(f"Verdict{on}: {found.verdict}. {found.message}")
             caption = f"Distribution functions{of}, less the exact ones"
             pictures.append(Picture(caption, partial(_draw_gaps, found)))
         conclusion.append(diagnosis.message)
@@ -121,13 +125,13 @@ def comparison_document(result: Comparison, title: str, target: str = "y") -> Do
             pictures.append(Picture(f"Ranks{of}: no chain should stand apart", rank))
     if "exact" not in result.methods and _first(result).agreement is None:
         conclusion.append(
-            "The Laplace approximation is not exact. To judge it too, add --method laplace."
+            "The Laplace approximation is not exact. To judge it too, add "
+            "`mcmc=LaplaceApproximation(model)`."
         )
-    tables = [
-        _coefficients(result),
-        *[_differences(verdicts, "exact" in result.methods)][: len(verdicts)],
-        _errors(result),
-    ]
+    tables = [_coefficients(result)]
+    if verdicts:
+        tables.append(_differences(verdicts, exact="exact" in result.methods))
+    tables.append(_errors(result))
     if _first(result).training_variance_bound is not None:
         tables.append(_bounds(result))
     return Document(title, conclusion, tables, pictures)
@@ -155,7 +159,8 @@ def _differences(verdicts: dict[str, Agreement], exact: bool) -> Table:
         for name in dict.fromkeys(name for table in tables for name in table.index)
     ]
     note = "Each mean's error, in exact sds, and each sd over the exact one."
-    note += " These are estimates, from the model's density." * (not exact)
+    if not exact:
+        note += " These are estimates, from the model's density."
     return Table("Differences from the exact posterior", ["", *header], rows, note)
 
 
@@ -214,7 +219,8 @@ def _errors(result: Comparison) -> Table:
 
 def _bounds(result: Comparison) -> Table:
     def bound(found: Any) -> str:
-        return show_with_error(found.bound, found.se) + " (vacuous)" * bool(found.vacuous)
+        text = show_with_error(found.bound, found.se)
+        return f"{text} (vacuous)" if found.vacuous else text
 
     def true(found: Any) -> str:
         return show_with_error(found.value, found.row_se)

@@ -34,7 +34,8 @@ class Scores:
         """Return the coefficients and the known scores as plain values."""
         result: dict[str, Any] = {"coef": self.posterior.summary().to_dict("index")}
         for name in ("gibbs_error", "bayes_error", "log_loss", "kl_risk", "true_gibbs_error"):
-            if (estimate := getattr(self, name)) is not None:
+            estimate = getattr(self, name)
+            if estimate is not None:
                 result[name] = {key: getattr(estimate, key) for key in ("value", "se", "row_se")}
         if self.kl_risk is not None:
             terms = ("discounted_error", "uncertainty_penalty", "reliable")
@@ -42,11 +43,11 @@ class Scores:
         if self.training_variance_bound is not None:
             result["training_variance_bound"] = self.training_variance_bound.to_dict()
         if self.diagnosis is not None:
-            result |= _judgement(self.diagnosis, self.agreement)
+            result |= judgement(self.diagnosis, self.agreement)
         return result
 
 
-def _judgement(diagnosis: Diagnosis, agreement: Agreement | None) -> dict[str, Any]:
+def judgement(diagnosis: Diagnosis, agreement: Agreement | None) -> dict[str, Any]:
     verdict: dict[str, Any] = {"verdict": None}
     if agreement is not None:
         keys = ("verdict", "level", "p_value", "worst", "detectable_shift", "message")

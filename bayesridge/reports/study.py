@@ -33,15 +33,19 @@ def study_document(results: "xr.Dataset", title: str) -> Document:
     swept = bool(swept_along(results, "truth") + swept_along(results, "learner"))
     few = not swept or results.sizes["truth"] <= _MOST_PANELS
     listed = [(name, rows) for name, rows in by_metric if not swept or len(rows) <= _MOST_ROWS]
-    conclusion = [
-        *(_minimax(results, metric, last["n"].max()) if swept and len(errors) else ()),
-        *(_best_learners(results, errors) if few else ()),
-        *(_coverages(last, results.attrs["level"]) if len(listed) == len(by_metric) else ()),
+    conclusion = []
+    if swept and len(errors):
+        conclusion += _minimax(results, metric, last["n"].max())
+    if few:
+        conclusion += _best_learners(results, errors)
+    if len(listed) == len(by_metric):
+        conclusion += _coverages(last, results.attrs["level"])
+    conclusion.append(
         f"Each result is a mean over {results.sizes['replicate']} data sets ± its standard error. "
-        f"Every learner saw the same data, so the differences from {first} are paired.",
-        *["The sweeps' results are too many to list, and are in summary.csv."]
-        * (len(listed) < len(by_metric)),
-    ]
+        f"Every learner saw the same data, so the differences from {first} are paired."
+    )
+    if len(listed) < len(by_metric):
+        conclusion.append("The sweeps' results are too many to list, and are in summary.csv.")
     tables = [_table(name, rows, first) for name, rows in listed]
     pictures = [one for name, rows in by_metric for one in _pictures(results, name, rows)]
     return Document(title, conclusion, tables, pictures)
@@ -124,7 +128,8 @@ def _pictures(results: "xr.Dataset", metric: str, rows: Any) -> list[Picture]:
     for x in firsts:
         name, shown = f"{metric}_{x}" if pictures else metric, rows.dropna(subset=x)
         pictures.append(Picture(name, partial(_draw_curves, results, metric, x)))
-        if others := [y for y in true + own if y != x and shown[y].nunique() > 1]:
+        others = [y for y in true + own if y != x and shown[y].nunique() > 1]
+        if others:
             pictures.append(Picture(name + MAP, partial(_draw_map, results, metric, x, others[0])))
     return pictures
 

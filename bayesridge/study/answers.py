@@ -41,7 +41,8 @@ def minimax(results: "xr.Dataset", metric: str, *, regret: bool = False) -> pd.D
     cells = cells_of(results, metric, "missing", "mean").dropna(subset="missing")  # masked by where
     if metric in METRICS and metric.endswith(("coverage", "width", "gap")):
         raise InputError(f"Less {metric} is not better. Choose an error, such as {ERRORS[0]}.")
-    if partial := cells.loc[cells["missing"] > 0, "learner"].unique().tolist():
+    partial = cells.loc[cells["missing"] > 0, "learner"].unique().tolist()
+    if partial:
         warn(f"minimax leaves out learners with missing replicates: {', '.join(partial[:10])}.")
     found = {n: _pick(results, part, regret) for n, part in cells.groupby("n", sort=False)}
     table = pd.DataFrame.from_dict(found, "index").rename_axis("n")
@@ -96,7 +97,8 @@ class _PaperTable(pd.DataFrame):  # type: ignore[misc]
         if options.pop("escape", True) is False:
             return pd.DataFrame(self).to_latex(buf, escape=False, **options)
         cells = pd.DataFrame(self).rename(index=_as_latex, columns=_as_latex)
-        columns = "l" * self.index.nlevels * options.get("index", True) + "r" * self.shape[1]
+        labels = self.index.nlevels if options.get("index", True) else 0
+        columns = "l" * labels + "r" * self.shape[1]
         options = {"multirow": False, "column_format": columns} | options
         return cells.map(_as_formula).to_latex(buf, escape=False, **options)
 
@@ -148,8 +150,10 @@ def study_table(results: "xr.Dataset", metric: str, *, baseline: str | None = No
         cells = cells[cells["learner"] != baseline]
     table: dict[str, dict[tuple[str, int], str]] = {}
     for row in cells.itertuples():
-        lacking = f" ({row.missing} missing)" * bool(row.missing and not np.isnan(row.mean))
-        table.setdefault(row.learner, {})[row.truth, row.n] = rounded(row.mean, row.se) + lacking
+        cell = rounded(row.mean, row.se)
+        if row.missing and not np.isnan(row.mean):
+            cell += f" ({row.missing} missing)"
+        table.setdefault(row.learner, {})[row.truth, row.n] = cell
     if not table:
         raise InputError("A difference needs a second learner. Leave out baseline.")
     return _PaperTable(table).rename_axis(["truth", "n"])

@@ -57,9 +57,10 @@ def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
     flagged, notes = np.zeros(values[:, 0].shape, bool), set()
     # Threads would compete with the other workers, and could change the order of sums.
     with _thread_pools().limit(limits=1):
-        if (shared := from_map(plan, *task)) is None:
+        shared = from_map(plan, *task)
+        if shared is None:
             n = plan.sizes[task.size]
-            sample = plan.sample(truth, n, plan.test_rows, replicates, plan.twins)
+            sample = plan.sample(truth, n, plan.test_rows, replicates, plan.second_set)
             exact = exact_risks(plan, truth, sample)
         else:
             sample, exact = shared

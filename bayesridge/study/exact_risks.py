@@ -46,7 +46,8 @@ def from_map(
 
     Truths get the same random numbers, so those that differ only in scale have the same inputs.
     """
-    if not set(plan.metrics) <= _EXACT or (first := _first_alike(plan, s)[t]) is None:
+    first = _first_alike(plan, s)[t] if set(plan.metrics) <= _EXACT else None
+    if first is None:
         return None
     truth: Any = plan.truth_at(t, s)
     sample, risk_map = _map(plan, first, s, start, stop)
@@ -68,5 +69,5 @@ def _first_alike(plan: Plan, s: int) -> list[int | None]:
 @lru_cache(maxsize=1)
 def _map(plan: Plan, t: int, s: int, start: int, stop: int) -> tuple[Sample, RiskMap]:
     truth: Any = plan.truth_at(t, s)
-    sample = plan.sample(truth, plan.sizes[s], plan.test_rows, range(start, stop), twins=False)
+    sample = plan.sample(truth, plan.sizes[s], plan.test_rows, range(start, stop), second_set=False)
     return sample, RiskMap(list(_models(plan).values()), truth, sample.X, sample.X_test)

@@ -14,7 +14,7 @@ from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import kl_risk
 from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
 from bayesridge.evaluate.waic import waic
-from bayesridge.learners.sklearn_adapter import SklearnFit, estimator_of
+from bayesridge.learners.sklearn_adapter import SklearnFit
 from bayesridge.losses import Logistic, Squared, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
@@ -64,7 +64,8 @@ def _kl_risk(trial: Trial) -> Any:
 
 def _excess_risk(trial: Trial) -> Any:
     excess = trial.exact.excess
-    if caveat := trial.exact.caveat:
+    caveat = trial.exact.caveat
+    if caveat:
         warn(f"Its excess_risk is the excess{caveat}.")
     return excess
 
@@ -153,7 +154,8 @@ OwnMetric: TypeAlias = Callable[[Any, Any], Any]
 
 def check_on_real_data(metrics: Iterable[str], data: Resampled) -> None:
     """Refuse the metrics that real data cannot give."""
-    if refused := [m for m in metrics if m in (*METRICS, BOUND) and m not in _ON_REAL_DATA]:
+    refused = [m for m in metrics if m in (*METRICS, BOUND) and m not in _ON_REAL_DATA]
+    if refused:
         raise InputError(
             f"Real data have no known truth, so they give no {', '.join(refused)}. "
             f"Choose from: {', '.join(_ON_REAL_DATA)}."
@@ -206,7 +208,7 @@ def own_metric(name: str, function: OwnMetric, trial: Trial) -> float:
     """Return a user's metric of one replicate. It gets copies, since other metrics share them."""
     sample, fitted = trial.sample, trial.fitted
     parts = {key: getattr(sample, key).copy() for key in ("X", "y", "X_test", "y_test")}
-    fit = estimator_of(fitted) if isinstance(fitted, SklearnFit) else fitted
+    fit = fitted._fitted if isinstance(fitted, SklearnFit) else fitted
     found = function(fit, SimpleNamespace(**parts, truth=sample.truth))
     value = np.asarray(found.value if isinstance(found, Estimate) else found)
     if value.size != 1 or value.dtype.kind not in "biuf" or np.isnan(value):

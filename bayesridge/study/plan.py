@@ -94,7 +94,8 @@ class Plan:
 
     def _by_size(self, name: str) -> Any:
         """Return a truth, or one for each size if it is a function of n."""
-        if not callable(given := self.truths[name]) or isinstance(given, type):
+        given = self.truths[name]
+        if not callable(given) or isinstance(given, type):
             return given
         with field(f"truths.{name}"):
             parameters = inspect.signature(given).parameters
@@ -115,25 +116,25 @@ class Plan:
         return self.loss or (ZeroOne() if has_classes(truth) else Squared())
 
     def sample(
-        self, truth: AnyTruth, n: int, test_rows: int, replicates: range, twins: bool
+        self, truth: AnyTruth, n: int, test_rows: int, replicates: range, second_set: bool
     ) -> Sample:
         """Draw the data of some replicates, with labels as the loss takes them."""
-        sample = simulate(truth, n, test_rows, self.seed, replicates, twins)
+        sample = simulate(truth, n, test_rows, self.seed, replicates, second_set)
         return sample.signed() if isinstance(self.loss_for(truth), ZeroOne | Logistic) else sample
 
     @property
     def measured(self) -> list[str]:
         """The quantities computed for each replicate: the metrics, with the bound as its terms."""
         plain = [metric for metric in self.metrics if metric != BOUND]
-        return plain + list(BOUND_TERMS) * (BOUND in self.metrics)
+        return [*plain, *BOUND_TERMS] if BOUND in self.metrics else plain
 
     @property
-    def twins(self) -> bool:
+    def second_set(self) -> bool:
         return bool({"squared_bias", "variance"} & set(self.metrics))
 
     def replicate_bytes(self, truth: AnyTruth, n: int) -> int:
         """Return a generous estimate of the working memory for one replicate."""
-        rows, d = n * (1 + self.twins) + self.test_rows, truth.n_features
+        rows, d = n * (1 + self.second_set) + self.test_rows, truth.n_features
         kernel = any(traits_of(learner).kernel for learner in self.learners.values())
         return 8 * (rows * (4 * d + 6 * len(self.learners) + 5 * n * kernel) + 6 * d * min(n, d))
 
@@ -159,7 +160,7 @@ class Plan:
         needed = self.replicate_bytes(truth, n)
         fix = "Use fewer rows or features."
         _check_memory("One replicate would need about", needed, _MOST_REPLICATE_BYTES, fix)
-        sample = simulate(truth, n, self.test_rows, self.seed, range(1), twins=False)
+        sample = simulate(truth, n, self.test_rows, self.seed, range(1), second_set=False)
         if isinstance(truth, Truth) and set(RISKS) & set(self.metrics):
             true_variance(sample.truth, sample.X_test)
 
@@ -180,10 +181,10 @@ def _check_learner(learner: Any, truth: AnyTruth, loss: Loss) -> None:
         raise InputError("traits must be a Traits object. Write traits = br.Traits(...).")
     traits = traits_of(learner)
     if traits.task != "regression" and not has_classes(truth):
-        coding = " Code the classes in y as 0 and 1." * isinstance(truth, Resampled)
-        raise InputError(
-            f"A classifier needs a two-class truth.{coding or ' Put the two in separate studies.'}"
-        )
+        fix = "Put the two in separate studies."
+        if isinstance(truth, Resampled):
+            fix = "Code the classes in y as 0 and 1."
+        raise InputError(f"A classifier needs a two-class truth. {fix}")
     of_margin = isinstance(loss, ZeroOne | Logistic)
     if traits.task == "labels" and not isinstance(truth, GaussianClasses) and not of_margin:
         raise InputError(f"This classifier gives no probability for {loss} to score. Use 0-1 loss.")

@@ -51,7 +51,8 @@ def to_dataset(plan: Plan, values: Array, flagged: Array, notes: list[str]) -> "
     either = withheld[..., None] | np.moveaxis(withheld, 2, -1)[:, :, None]
     difference[either] = difference_se[either] = np.nan
     for index, name in enumerate(plan.learners):
-        if count := flagged[:, :, index].sum():
+        count = flagged[:, :, index].sum()
+        if count:
             notes.append(
                 f"{name}: {count} of {flagged[:, :, 0].size} replicates are flagged for poor "
                 "diagnostics or a truth beyond the draws. Their values count in the summary, and "
@@ -101,7 +102,8 @@ def _for_overlap(plan: Plan, truths: Array) -> Array:
     """
     factors = np.ones((*truths.shape, 1, len(plan.metrics)))
     for t, s in plan.cells():
-        if isinstance(data := truths[t, s], Resampled):
+        data = truths[t, s]
+        if isinstance(data, Resampled):
             n = plan.sizes[s]
             tested = held_out_count(data, n, plan.test_rows)
             used = np.array([rows_behind(metric, n, tested) for metric in plan.metrics])
@@ -189,7 +191,8 @@ def study_summary(results: "xr.Dataset", *, baseline: str | None = None) -> "pd.
 
 def write_results(results: "xr.Dataset", store: Store) -> None:
     """Write the results to the folder, unless it already has results from more replicates."""
-    if (stored := replicates_in(store.folder)) > results.sizes["replicate"]:
+    stored = replicates_in(store.folder)
+    if stored > results.sizes["replicate"]:
         warn(
             f"{store.folder} holds results from {stored} replicates, which are left as they are. "
             f"This run reports the first {results.sizes['replicate']} of them."

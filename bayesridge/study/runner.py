@@ -104,8 +104,18 @@ def run_study(
     whole = isinstance(rng, int | np.integer)
     seed = checks.count("rng", rng, least=0) if whole else checks.generator(rng).integers(2**53)
     names, own = named_metrics([metrics] if isinstance(metrics, Mapping) else _as_tuple(metrics))
-    settings = replicates, test_rows, loss, level, int(seed)
-    plan = Plan(truths, learners, _as_tuple(sizes), names, *settings, own)
+    plan = Plan(
+        truths=truths,
+        learners=learners,
+        sizes=_as_tuple(sizes),
+        metrics=names,
+        replicates=replicates,
+        test_rows=test_rows,
+        loss=loss,
+        level=level,
+        seed=int(seed),
+        own_metrics=own,
+    )
     check_engine(jobs, scheduler)
     budget = checks.positive("memory_mb", memory_mb) * 2**20
     with nullcontext() if out is None else open_store(out, plan) as store:
@@ -159,7 +169,8 @@ def _run(
 def _usable(plan: Plan, store: Store, priors: Priors) -> list[Chunk]:
     """Return the stored chunks that this code would give again."""
     stored = list(store.read())
-    if outdated := check_stored(plan, stored, priors):
+    outdated = check_stored(plan, stored, priors)
+    if outdated:
         place = store.set_aside([one.path for one in stored if one.release in outdated])
         warn(
             "Another release of bayesridge stored replicates that now give other numbers, since "
@@ -202,7 +213,7 @@ def _best_priors(plan: Plan, t: int, s: int) -> dict[str, Prior]:
         return {}
     truth, n = plan.truth_at(t, s), plan.sizes[s]
     separate = range(2**32, 2**32 + _PRIOR_REPLICATES)
-    sample = plan.sample(truth, n, 1, separate, twins=False)
+    sample = plan.sample(truth, n, 1, separate, second_set=False)
     priors = {}
     for name, learner in plan.learners.items():
         model = traits_of(learner).closed_form or learner

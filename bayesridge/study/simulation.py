@@ -24,8 +24,8 @@ def has_classes(truth: AnyTruth) -> bool:
 class Sample:
     """The data of several replicates along the first axis, or of a single one.
 
-    A fixed design has no replicate axis. ``X_twin`` and ``y_twin`` are a second training set from
-    the same drawn truth.
+    A fixed design has no replicate axis. ``X_second`` and ``y_second`` are a second training set
+    from the same drawn truth.
     """
 
     truth: Any
@@ -33,14 +33,16 @@ class Sample:
     y: Array
     X_test: Array
     y_test: Array
-    X_twin: Array
-    y_twin: Array
+    X_second: Array
+    y_second: Array
     seeds: Array
 
     def signed(self) -> Self:
         """Return the sample with the labels -1 and +1."""
-        y, y_test, y_twin = map(Bernoulli().signed, (self.y, self.y_test, self.y_twin))
-        return replace(self, y=y, y_test=y_test, y_twin=y if self.y_twin is self.y else y_twin)
+        y, y_test, y_second = map(Bernoulli().signed, (self.y, self.y_test, self.y_second))
+        return replace(
+            self, y=y, y_test=y_test, y_second=y if self.y_second is self.y else y_second
+        )
 
     def replicate(self, index: int) -> Self:
         """Return the sample of one replicate."""
@@ -57,14 +59,14 @@ class Sample:
             y=self.y[index],
             X_test=inputs(self.X_test),
             y_test=self.y_test[index],
-            X_twin=inputs(self.X_twin),
-            y_twin=self.y_twin[index],
+            X_second=inputs(self.X_second),
+            y_second=self.y_second[index],
             seeds=self.seeds[index],
         )
 
 
 def simulate(
-    truth: AnyTruth, n: int, test_rows: int, seed: int, replicates: range, twins: bool
+    truth: AnyTruth, n: int, test_rows: int, seed: int, replicates: range, second_set: bool
 ) -> Sample:
     """Draw the data of the given replicates.
 
@@ -77,15 +79,15 @@ def simulate(
     seeds = np.array([generator.integers(2**31) for generator in generators])
     if isinstance(truth, Resampled):
         X, y, X_test, y_test = splits(truth, n, test_rows, generators)
-        return Sample(truth, X, y, X_test, y_test, X_twin=X, y_twin=y, seeds=seeds)
+        return Sample(truth, X, y, X_test, y_test, X_second=X, y_second=y, seeds=seeds)
 
     drawn = replaced(truth)
     if isinstance(truth, Truth) and truth.random:
         drawn = replaced(truth, coef=np.stack([truth.draw(g).coef for g in generators]))
     X, y = _rows(drawn, n, generators, test=False)
     X_test, y_test = _rows(drawn, test_rows, generators, test=True)
-    X_twin, y_twin = _rows(drawn, n, generators, test=False) if twins else (X, y)
-    return Sample(drawn, X, y, X_test, y_test, X_twin=X_twin, y_twin=y_twin, seeds=seeds)
+    X_second, y_second = _rows(drawn, n, generators, test=False) if second_set else (X, y)
+    return Sample(drawn, X, y, X_test, y_test, X_second=X_second, y_second=y_second, seeds=seeds)
 
 
 def _rows(

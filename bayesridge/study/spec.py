@@ -121,5 +121,6 @@ def _check_fields(
 ) -> None:
     for name in table:
         checks.choice("field", name, valid)
-    if absent := [name for name in required if name not in table]:
+    absent = [name for name in required if name not in table]
+    if absent:
         raise InputError(f"These fields are missing: {', '.join(absent)}.")

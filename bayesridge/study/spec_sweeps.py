@@ -30,11 +30,8 @@ class Sweeps:
         used = {}
         for table in _tables(entry):
             if "sweep" in table:
-                if (
-                    len(table) > 1
-                    or not isinstance(name := table["sweep"], str)
-                    or not self._values
-                ):
+                name = table["sweep"]
+                if len(table) > 1 or not isinstance(name, str) or not self._values:
                     raise InputError(
                         'Write { sweep = "name" } alone, and list its values under [sweeps], as in '
                         "name = [1, 2]."
@@ -45,7 +42,8 @@ class Sweeps:
         return used
 
     def check_all_used(self) -> None:
-        if name := min(self._unused, default=None):
+        name = min(self._unused, default=None)
+        if name:
             raise InputError(
                 f'Nothing uses sweeps.{name}. Write {{ sweep = "{name}" }} in the place of a '
                 "number, or remove it."
@@ -55,7 +53,8 @@ class Sweeps:
 def _spaced(table: dict[str, Any]) -> list[float]:
     for name in table:
         checks.choice("field", name, ("from", "to", "steps", "log"))
-    if absent := [name for name in ("from", "to", "steps") if name not in table]:
+    absent = [name for name in ("from", "to", "steps") if name not in table]
+    if absent:
         raise InputError(f"These fields are missing: {', '.join(absent)}.")
     log, steps = checks.flag("log", table.get("log", False)), checks.count("steps", table["steps"])
     if steps > MOST_POINTS:

@@ -208,7 +208,8 @@ def _unpack(content: bytes, path: Path) -> Stored:
         if archive.testzip() is not None:
             raise zipfile.BadZipFile
     with np.load(io.BytesIO(content), allow_pickle=False) as saved:
-        task = Task(*saved["task"].tolist())
+        truth, size, start, stop = saved["task"].tolist()
+        task = Task(truth, size, start=start, stop=stop)
         chunk = Chunk(task, saved["values"], saved["flagged"], saved["notes"].tolist())
         stamp = {key: str(saved.get(key, "")) for key in ("study", "release", "run")}
         return Stored(chunk, path, **stamp)

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count, product
 from math import prod
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,11 @@ class Point(str):
 
     family: str
     values: dict[str, float]
+
+    def __new__(cls, name: str, family: str = "", values: dict[str, float] | None = None) -> Self:
+        self = super().__new__(cls, name)
+        self.family, self.values = family, values or {}
+        return self
 
 
 class Sweep(dict[str, Any]):
@@ -64,9 +69,7 @@ def _joined(first: dict[str, Any], second: dict[str, Any]) -> Sweep:
 
 
 def _point(family: str, labels: Iterable[str], values: dict[str, float]) -> Point:
-    point = Point(", ".join(filter(None, [family, *labels])))
-    point.family, point.values = family, values
-    return point
+    return Point(", ".join(filter(None, [family, *labels])), family, values)
 
 
 def sweep(make: Callable[..., Any], family: str = "", /, **values: ArrayLike) -> dict[str, Any]:
@@ -139,7 +142,7 @@ def _takes_n(make: Callable[..., Any], names: Iterable[str]) -> bool:
     n = signature.parameters.get("n")
     takes_n = n is not None and n.default is n.empty
     try:
-        signature.bind(**dict.fromkeys([*names, *["n"] * takes_n]))
+        signature.bind(**dict.fromkeys([*names, "n"] if takes_n else names))
     except TypeError as error:
         raise InputError(f"The function {signature} does not fit the sweep: {error}.") from None
     return takes_n
@@ -151,7 +154,8 @@ def swept_in(names: Iterable[str]) -> list[str]:
 
 
 def check_apart(truths: Iterable[str], learners: Iterable[str]) -> None:
-    if both := [name for name in swept_in(truths) if name in swept_in(learners)]:
+    both = [name for name in swept_in(truths) if name in swept_in(learners)]
+    if both:
         raise InputError(
             f"{both[0]} is swept in both the truths and the learners, which a study crosses. "
             f"Use two names, such as true_{both[0]} and assumed_{both[0]}."

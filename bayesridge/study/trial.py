@@ -69,16 +69,16 @@ class Trial:
 
     @cached_property
     def fitted(self) -> Any:
-        if not np.may_share_memory(self.sample.y_twin, self.sample.y):
+        if not np.may_share_memory(self.sample.y_second, self.sample.y):
             # First, since a user's second fit may overwrite what the first one returned.
             with suppress(InputError):
-                _ = self._twin_predictions
+                _ = self._second_predictions
         return self._fit(self.sample.X, self.sample.y, self.sample.seeds)
 
     @cached_property
-    def _twin_predictions(self) -> Array:
+    def _second_predictions(self) -> Array:
         sample = self.sample
-        return self._predictions(self._fit(sample.X_twin, sample.y_twin, sample.seeds // 2))
+        return self._predictions(self._fit(sample.X_second, sample.y_second, sample.seeds // 2))
 
     def _predictions(self, fitted: Any) -> Array:
         predictive = self._at(fitted, self.sample.X_test)
@@ -132,7 +132,7 @@ class Trial:
     def exact(self) -> Exact:
         if self._exact is None:
             discrete = self.linear and self.sample.truth.likelihood.discrete
-            where = ", for a truth with additive noise" * discrete
+            where = ", for a truth with additive noise" if discrete else ""
             raise NotApplicableError(
                 "only KnownNoiseModel and Ridge with a noise_sd have one" + where
             )
@@ -147,7 +147,7 @@ class Trial:
     @cached_property
     def split(self) -> BiasVariance:
         """The bias and variance, from two independent fits so that each replicate stands alone."""
-        predictions = [self._predictions(self.fitted), self._twin_predictions]
+        predictions = [self._predictions(self.fitted), self._second_predictions]
         return bias_variance(predictions, self.true_mean, unbiased=True)
 
     @cached_property

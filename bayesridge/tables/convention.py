@@ -72,12 +72,10 @@ class Convention:
         """Return a column with NaN for the user's codes, which match numbers by value."""
         if not self.missing:
             return column
-        values = (
-            value
-            if (value := parse_number(code, self.decimal or ".")) is not None
-            else parse_number(code, ".")
-            for code in self.missing
-        )
+        values = []
+        for code in self.missing:
+            value = parse_number(code, self.decimal or ".")
+            values.append(parse_number(code, ".") if value is None else value)
         numbers = [value for value in values if value is not None]
         if column.dtype.kind == "f":
             # In single precision, -99.9 is another number.

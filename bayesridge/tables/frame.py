@@ -1,4 +1,4 @@
-"""The door through which a user's table enters."""
+"""Opening a user's table, whether it is a frame or a file."""
 
 import os
 from typing import TypeAlias

@@ -15,13 +15,14 @@ def find_column(table: pd.DataFrame, name: str) -> str:
     'Price '
     """
     names = [str(column) for column in table.columns]
-    found = [name] * names.count(name) or [n for n in names if fold(n) == fold(name)]
+    found = [n for n in names if n == name] or [n for n in names if fold(n) == fold(name)]
     if len(found) > 1:
         raise InputError(f"{name!r} could mean any of {found}. Spell it exactly, or rename one.")
     if not found:
         error = unknown_name("column", name, names)
-        hint = " If the file has a header, set header (--header) to its line."
-        raise InputError(f"{error}{hint * (names[:1] == ['column_1'])}")
+        if names[:1] == ["column_1"]:
+            raise InputError(f"{error} If the file has a header, set `header=` to its line.")
+        raise error
     return found[0]
 
 
@@ -37,7 +38,8 @@ def match_columns(
     known = {*wanted, *unwanted}
     others = table.iloc[:0][[name for name in table.columns if name not in known]]
     spellings = {*map(fold, others.columns)}
-    if absent := [name for name in wanted if name not in table and fold(name) not in spellings]:
+    absent = [name for name in wanted if name not in table and fold(name) not in spellings]
+    if absent:
         raise InputError(
             f"The table lacks columns that the model needs: {absent[:30]}. "
             f"It has {table.columns[:30].tolist()}."

@@ -49,7 +49,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
     (1234.5, -12.5, None)
     """
     text = cell.strip()
-    if not (match := _GRAMMAR[decimal].fullmatch(text)):
+    match = _GRAMMAR[decimal].fullmatch(text)
+    if not match:
         # NFKC would also turn a footnote mark or a power into one more digit.
         if any(unicodedata.category(c) == "No" for c in text if c > "\x7f"):
             return None
@@ -59,7 +60,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
             text = "-" + text[1:-1]
         elif text.endswith("-"):
             text = "-" + text[:-1]
-        if not (match := _GRAMMAR[decimal].fullmatch(text)):
+        match = _GRAMMAR[decimal].fullmatch(text)
+        if not match:
             return None
     if match["group"]:
         text = text.replace(match["group"], "")
@@ -75,7 +77,8 @@ def parse_numbers(cells: list[str], decimal: str) -> tuple[list[float], str] | N
     """Return a column's values and unit, or None unless it is numbers in one unit, and gaps."""
     values, units = [], set()
     for cell in cells:
-        if (value := parse_number(cell, decimal)) is not None:
+        value = parse_number(cell, decimal)
+        if value is not None:
             unit = _UNIT.search(unicodedata.normalize("NFKC", cell))
             units.add(unit[2] or unit[3] if unit else "")
         elif not is_gap(cell):
@@ -139,7 +142,7 @@ class DecimalVote:
             raise InputError(
                 f"Line {line}: {cell!r} is {parse_number(cell, '.'):g} with a decimal point and "
                 f"{parse_number(cell, ','):g} with a decimal comma, and the other cells do not "
-                "settle which is meant. Set decimal (--decimal) to '.' or ','."
+                "settle which is meant. Set `decimal=` to '.' or ','."
             )
         if self._expected not in (None, mark):
             self._tell(next(iter(self._doubts.values()), None), mark, "as other cells show, unlike")
@@ -151,7 +154,7 @@ class DecimalVote:
             line, cell = doubt
             warn(
                 f"Line {line}: read {cell!r} as {parse_number(cell, mark):.15g}. The decimal mark "
-                f"is {mark!r}, {relation} the fit's file. To change it, set decimal (--decimal)."
+                f"is {mark!r}, {relation} the fit's file. To change it, set `decimal=`."
             )
 
 

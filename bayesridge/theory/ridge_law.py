@@ -200,9 +200,16 @@ class RidgeLaw:
             best_line = Ridge(0.0, intercept=self._intercept).fit(rows, curve)
             curve = curve - best_line.predict(rows).mean
         squared_bias = errors.squared_bias[..., 0, :]
-        parts = self._truth.sd(rows) ** 2, squared_bias, errors.variance[..., 0, :], curve**2
-        batch = squared_bias.shape[:-1]
-        return ErrorSplit(*(per_replicate(part.mean(-1), batch) for part in parts))
+
+        def over_rows(values: Array) -> PerReplicate:
+            return per_replicate(values.mean(axis=-1), squared_bias.shape[:-1])
+
+        return ErrorSplit(
+            noise=over_rows(self._truth.sd(rows) ** 2),
+            squared_bias=over_rows(squared_bias),
+            variance=over_rows(errors.variance[..., 0, :]),
+            model_bias=over_rows(curve**2),
+        )
 
     def __repr__(self) -> str:
         return (

@@ -15,8 +15,9 @@ from bayesridge.truth.regression import Truth
 
 def shape_of(truth: object, models: Sequence[LinearModel]) -> Hashable | None:
     """Return all that describes a truth but its two scales, or None if `RiskMap` does not apply."""
-    if not isinstance(truth, Truth) or not isinstance(coef := truth.coef, Prior):
+    if not isinstance(truth, Truth) or not isinstance(truth.coef, Prior):
         return None
+    coef = truth.coef
     plain = coef.n_features is None and isinstance(truth.noise_sd, float) and not truth.nonlinear
     if not plain or len({model.intercept for model in models}) != 1:
         return None
@@ -44,7 +45,7 @@ class RiskMap:
         penalties, noise_variances, spreads = map(np.array, scales)
         errors = SamplingLaw(X, truth, priors[0], penalties, models[0].intercept).at(X_test)
         variance = trailing(noise_variances) + trailing(spreads) * errors.leverage
-        self._inputs = X, X_test
+        self._X, self._X_test = X, X_test
         self._harmonic = 1 / np.mean(1 / variance, axis=-1)
         self._unevenness = (np.log(variance).mean(axis=-1) - np.log(self._harmonic)) / 2
         self._per_variance = errors.averaged(trailing(self._harmonic) / variance)
@@ -59,4 +60,4 @@ class RiskMap:
 
     def matched(self, truth: Truth) -> Array:
         """Return the risk (...) of the model with the truth's own moments and noise."""
-        return Matched(truth, *self._inputs).risk
+        return Matched(truth, self._X, self._X_test).risk

@@ -11,7 +11,7 @@ from bayesridge._base.labels import check_order, check_rows, index_of, labels_of
 from bayesridge._base.provenance import Provenance
 from bayesridge.errors import InputError
 from bayesridge.posterior.classifier import ProbabilisticClassifier, class_scores
-from bayesridge.posterior.discriminant import QuadraticClassifier, linear_discriminant
+from bayesridge.posterior.discriminant import ClassLaw, QuadraticClassifier, linear_discriminant
 from bayesridge.truth.regression import _leading
 
 
@@ -53,14 +53,15 @@ class GaussianClasses(ProbabilisticClassifier):
         self.covs = _covariances(covs, count, self.n_features)
         self.proportions = _proportions(proportions, count)
         classes = np.array([-1, 1]) if count == 2 else np.arange(count)
-        known = classes, Columns.named(labels_of(means), self.n_features, False), Provenance()
-        super().__init__(*known)
+        columns = Columns.named(labels_of(means), self.n_features, intercept=False)
+        super().__init__(classes, columns, Provenance())
         self._roots = np.linalg.cholesky(self.covs)
         self._whiteners = np.linalg.inv(self._roots).mT
         self._shared = bool(np.all(self.covs == self.covs[0]))
         rule = linear_discriminant if self._shared else QuadraticClassifier
         whiteners = self._whiteners[0] if self._shared else self._whiteners
-        self._rule = rule(*known, (self.means, whiteners, self.proportions))
+        law = ClassLaw(self.means, whiteners, self.proportions)
+        self._rule = rule(classes, columns, self.provenance, law)
 
     def _scores(self, X: Array) -> Array:
         return class_scores(self._rule, X)

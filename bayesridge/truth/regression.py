@@ -28,7 +28,7 @@ CoefficientLaw: TypeAlias = Prior | SparseCoefficients | HeavyTailedCoefficients
 class Truth:
     """A known process that makes data by y = x'coef + nonlinear(x) + noise.
 
-    With a ``likelihood``, x'coef + nonlinear(x) is the score from which y arises.
+    With a ``likelihood``, x'coef + nonlinear(x) is the linear predictor from which y arises.
 
     Parameters
     ----------
@@ -149,9 +149,9 @@ class Truth:
         (..., n) array
             The targets without their noise. For two classes it is the probability of 1.
         """
-        return self.likelihood.response(self._score(X))
+        return self.likelihood.response(self._predictor(X))
 
-    def _score(self, X: ArrayLike) -> Array:
+    def _predictor(self, X: ArrayLike) -> Array:
         coef, rows = self._fixed_coef(), inputs_for(self, X)
         checks.replicate_shape(truth=coef.shape[:-1], X=rows.shape[:-2])
         return np.asarray(vecmat(coef, rows.mT) + nonlinear_part(self, rows))
@@ -171,7 +171,7 @@ class Truth:
         """
         rows = inputs_for(self, X)
         if self.noise_sd is None:
-            point = Mixture(self._score(rows)[..., None], np.zeros(1), None, np.ones(1))
+            point = Mixture(self._predictor(rows)[..., None], np.zeros(1), None, np.ones(1))
             return np.sqrt(require_noise(self.likelihood.noise_variance(point)))[..., 0]
         if not callable(self.noise_sd):
             return np.full(rows.shape[-2], self.noise_sd)
@@ -270,18 +270,18 @@ def unit_scale(truth: Truth) -> float:
 class Law(NamedTuple):
     """What a truth's likelihood needs at each row, (..., n). Classes and counts have no scale."""
 
-    score: Array
+    predictor: Array
     scale: Array
 
     def rows(self, block: slice | Array) -> "Law":
-        return Law(self.score[..., block], self.scale[..., block])
+        return Law(self.predictor[..., block], self.scale[..., block])
 
 
 def law_of(truth: Truth, X: ArrayLike) -> Law:
-    """Return the true score and the scale of the noise. The coefficients must be fixed."""
-    score = truth._score(X)
-    sd = np.ones(score.shape[-1]) if truth.noise_sd is None else truth.sd(X)
-    return Law(score, sd * unit_scale(truth))
+    """Return the true linear predictor and the scale of the noise, for fixed coefficients."""
+    predictor = truth._predictor(X)
+    sd = np.ones(predictor.shape[-1]) if truth.noise_sd is None else truth.sd(X)
+    return Law(predictor, sd * unit_scale(truth))
 
 
 def check_additive(truth: Truth) -> None:

@@ -81,10 +81,10 @@ class Calibration(Worded):
     def _gaps(self) -> dict[str, Gap]:
         found = self.ranks.dropna()
         n, quantities = found.shape
-        band = [edge / n - ranks.POINTS for edge in ranks.band(self.level / quantities, n)]
+        lower, upper = [edge / n - ranks.POINTS for edge in ranks.band(self.level / quantities, n)]
         differences = ranks.counts_below(found.to_numpy()) / n - ranks.POINTS
         return {
-            name: Gap(ranks.POINTS, difference, *band)
+            name: Gap(ranks.POINTS, difference, lower, upper)
             for name, difference in zip(found.columns, differences, strict=True)
         }
 

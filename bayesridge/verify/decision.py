@@ -90,7 +90,8 @@ def decide(reference: Reference, level: float, tolerance: float) -> Decision:
     sizes = reference.sizes(agreed=not wrong and obstacle is None)
     if not wrong and obstacle is None:
         obstacle = _hidden_error(sizes, reference.varying, tolerance)
-    if blatant := reference.blatant(level, undecided=obstacle is not None):
+    blatant = reference.blatant(level, undecided=obstacle is not None)
+    if blatant:
         decisive, named = blatant
         wrong, obstacle, p_value = True, None, float(np.exp(-decisive.surprise))
     if wrong and reference.excuse:

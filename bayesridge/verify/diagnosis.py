@@ -75,43 +75,65 @@ class Diagnosis(Worded):
     @property
     def message(self) -> str:
         """What is wrong with the draws and what to do, or that they look healthy."""
-        chains = is_chain(self)
-        what = "chains" if chains else "draws" if self._evidence is None else "runs"
         if self.rhat.ndim > 1:
-            return f"The {what} look healthy in {self.ok.sum()} of {self.ok.size} replicates."
-        ess = np.minimum(self.ess_bulk, self.ess_tail)
-        if (unknown := np.isnan(self.rhat if self.pareto_k is None else ess)).any():
-            name = self.names[int(unknown.argmax())]
-            fault = f"The {what} are too {'short' if chains else 'few'} to judge, or never move in"
-            return f"{fault} {name}. Sample again.{self._doubt}"
-        worst, scarcest = int(self.rhat.argmax()), int(ess.argmin())
-        k, evidence = (
-            self.pareto_k or 0.0,
-            np.atleast_1d(self._evidence if self._evidence is not None else 0),
-        )
-        span = f"the log evidence lies between {evidence.min():.2f} and {evidence.max():.2f}"
-        remedy = "tune and sample for longer" if chains else "take more draws"
-        problems = {
-            "pareto_k": f"The posterior has mass that the draws hardly reach (Pareto k {k:.2f}, "
-            f"above {MOST_PARETO_K}): use a wider or richer approximation, or NUTS.",
-            "rhat": f"The {what} disagree about {self.names[worst]} (R-hat {self.rhat[worst]:.3f}, "
-            f"above {_MOST_RHAT}): {remedy}.",
-            "evidence": f"The runs differ, since {span}: take more draws.",
-            "ess": f"The draws of {self.names[scarcest]} are worth only {ess[scarcest]:.0f} "
+            return f"The {self._noun} look healthy in {self.ok.sum()} of {self.ok.size} replicates."
+        unknown = np.isnan(self.rhat if self.pareto_k is None else self._ess)
+        if unknown.any():
+            lack = "short" if is_chain(self) else "few"
+            return (
+                f"The {self._noun} are too {lack} to judge, or never move in "
+                f"{self.names[int(unknown.argmax())]}. Sample again.{self._doubt}"
+            )
+        faults = [self._in_words(kind) for kind, found in self._faults.items() if found]
+        return " ".join(faults or [self._healthy]) + self._doubt
+
+    @property
+    def _noun(self) -> str:
+        if is_chain(self):
+            return "chains"
+        return "draws" if self._evidence is None else "runs"
+
+    @property
+    def _ess(self) -> Array:
+        return np.minimum(self.ess_bulk, self.ess_tail)
+
+    @property
+    def _span(self) -> str:
+        evidence = np.atleast_1d(0.0 if self._evidence is None else self._evidence)
+        return f"the log evidence lies between {evidence.min():.2f} and {evidence.max():.2f}"
+
+    def _in_words(self, fault: str) -> str:
+        worst, scarcest = int(self.rhat.argmax()), int(self._ess.argmin())
+        remedy = "tune and sample for longer" if is_chain(self) else "take more draws"
+        sentences = {
+            "pareto_k": "The posterior has mass that the draws hardly reach (Pareto k "
+            f"{self.pareto_k or 0.0:.2f}, above {MOST_PARETO_K}): use a wider or richer "
+            "approximation, or NUTS.",
+            "rhat": f"The {self._noun} disagree about {self.names[worst]} (R-hat "
+            f"{self.rhat[worst]:.3f}, above {_MOST_RHAT}): {remedy}.",
+            "evidence": f"The runs differ, since {self._span}: take more draws.",
+            "ess": f"The draws of {self.names[scarcest]} are worth only {self._ess[scarcest]:.0f} "
             f"independent ones, fewer than {_LEAST_ESS}: take more draws.",
             "divergences": f"{self.divergences} transitions diverged, so part of the posterior "
             "may be missing: raise target_accept, or reparametrise the model.",
         }
+        return sentences[fault]
+
+    @property
+    def _healthy(self) -> str:
         if self.pareto_k is None:
-            sign = f"R-hat is at most {self.rhat.max():.3f}" + f", {span}," * (not chains)
+            sign = f"R-hat is at most {self.rhat.max():.3f}"
+            if not is_chain(self):
+                sign += f", {self._span},"
+        elif np.isfinite(self.pareto_k):
+            sign = f"Pareto k is {self.pareto_k:.2f}"
         else:
-            sign = f"Pareto k is {k:.2f}" if np.isfinite(k) else "their importance ratios are level"
-        healthy = (
-            f"The {what} look healthy: {sign} and the draws are worth at least {ess.min():.0f} "
-            "independent ones" + ("." if self.divergences is None else ", with no divergences.")
+            sign = "their importance ratios are level"
+        ending = "." if self.divergences is None else ", with no divergences."
+        return (
+            f"The {self._noun} look healthy: {sign} and the draws are worth at least "
+            f"{self._ess.min():.0f} independent ones{ending}"
         )
-        faults = " ".join(problems[kind] for kind, found in self._faults.items() if found)
-        return (faults or healthy) + self._doubt
 
     def __bool__(self) -> bool:
         return bool(np.all(self.ok))

@@ -108,7 +108,8 @@ class Exact(Reference):
     def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
         if self._noise_fault:
             return self._noise_fault, self._noise_fault
-        if undecided and (far := clearest([self._white.farthest_chain()], level)):
+        far = clearest([self._white.farthest_chain()], level) if undecided else None
+        if far:
             return far, clearest([self._own.farthest_chain()], level) or far
         return None
 
@@ -181,7 +182,8 @@ def _plain_errors(draws: LinearDraws, exact: UnknownNoisePosterior) -> tuple[Arr
 
 def _wrong_noise(draws: LinearDraws, exact: ExactPosterior, tolerance: float) -> Finding | None:
     """Return the fault of draws whose noise sd is not the one that the model holds fixed."""
-    if known_noise_sd(exact) is None or (found := draws.noise_sd) is None:
+    found = draws.noise_sd
+    if known_noise_sd(exact) is None or found is None:
         return None
     if np.sqrt(np.mean(np.square(found / exact.noise_sd - 1))) <= max(tolerance, _NOISE_TOLERANCE):
         return None

@@ -32,7 +32,8 @@ def chance_of(tail: float, n: int) -> float:
     """Return the chance that n uniform ranks have a tail this small at some point."""
     counts, inside, left, before = np.zeros(1, int), np.ones(1), 0.0, 0.0
     for point, allowed in zip(POINTS, _allowed(tail, n).T, strict=True):
-        if not (kept := np.flatnonzero(allowed)).size:
+        kept = np.flatnonzero(allowed)
+        if not kept.size:
             return 1.0
         # Of the ranks above the last point, a binomial number lie below this one.
         step = binom(n - counts, (point - before) / (1 - before))

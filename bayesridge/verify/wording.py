@@ -28,7 +28,8 @@ def _agreed(decision: Decision, reference: Reference) -> list[str]:
     ]
     if not decision.tolerance:
         sentences.append(f"{_largest_difference(decision)}.")
-    if count := reference.runs[0].divergences:
+    count = reference.runs[0].divergences
+    if count:
         sentences.append(f"No harm shows from the {_transitions(count)} that diverged.")
     return [*sentences, reference.caveat]
 
@@ -90,7 +91,7 @@ def _next_step(decision: Decision, reference: Reference) -> str:
     if decision.tolerance:
         return f"{step} If it is an approximation, use a richer one, or NUTS."
     return (
-        f"{step} If it is an approximation, use NUTS, or allow for a small error with tolerance=."
+        f"{step} If it is an approximation, use NUTS, or allow for a small error with `tolerance=`."
     )
 
 

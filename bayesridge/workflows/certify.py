@@ -115,7 +115,7 @@ def certify_table(
     usable = encoded.complete & ~np.isnan(outcome.y) & (units >= 0)
     learn, check = first & usable, ~first & usable
     if min(learn.sum(), check.sum()) < 3:
-        raise InputError("Too few rows are complete. Leave out the columns with gaps (--drop).")
+        raise InputError("Too few rows are complete. Leave out the columns with gaps (`drop=`).")
 
     raw = encoded.X.to_numpy()
     y = outcome.y if outcome.positive is None else 2 * outcome.y - 1
@@ -183,7 +183,7 @@ def _count_units(units: Array, group: str | None) -> int:
         )
     raise InputError(
         f"A certificate needs at least {_FEWEST_UNITS} groups of {group!r}, but the table has "
-        f"{count}. If its rows are independent, set independent (--independent)."
+        f"{count}. If its rows are independent, set `independent=True`."
     )
 
 

@@ -28,11 +28,12 @@ def group_column(
 ) -> str | None:
     """Return the column whose values are independent groups, or None if the rows themselves are."""
     if groups is not None and independent:
-        raise InputError("Give groups (--group) or independent (--independent), not both.")
+        raise InputError("Give `groups=` or `independent=True`, not both.")
     if groups is not None:
         if not isinstance(groups, str):
             raise InputError("groups must be the name of a column. Add the groups to the table.")
-        if (name := find_column(table, groups)) == target:
+        name = find_column(table, groups)
+        if name == target:
             raise InputError(f"{name!r} is the target, so it cannot be the group too.")
         return name
     if independent:
@@ -46,14 +47,13 @@ def group_column(
         raise InputError(
             f"The table has dates or times ({listed(map(repr, dates))}), and rows of a time series "
             "depend on each other, so a bound from a random split need not hold later. If they are "
-            "independent, say so with independent=True (--independent). If only groups of them "
-            "are, name the column with groups (--group)."
+            "independent, say so with `independent=True`. If only groups of them "
+            "are, name the column with `groups=`."
         )
     if len(units) > 1:
         raise InputError(
             f"Several identifiers repeat: {listed(map(repr, units))}. Name the one whose groups "
-            "are independent with groups (--group), or if the rows are, set independent=True "
-            "(--independent)."
+            "are independent with `groups=`, or if the rows are, set `independent=True`."
         )
     return units[0] if units else None
 

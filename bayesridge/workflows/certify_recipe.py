@@ -15,7 +15,7 @@ from bayesridge.learners.classifiers.labels import Labelled
 from bayesridge.learners.tuned_ridge import TunedRidge
 from bayesridge.losses import ClippedSquared, Loss, ZeroOne
 from bayesridge.posterior.classifier import LinearClassifier, class_scores
-from bayesridge.posterior.coefficients import PointEstimate
+from bayesridge.posterior.point import PointEstimate
 from bayesridge.posterior.prior import Prior
 from bayesridge.tables.encode.targets import Target
 
@@ -51,7 +51,7 @@ def predictor_of(
         return PointEstimate(coef, learnt.columns, provenance=provenance_of(learnt))
     if recipe.scored is None:
         return LinearClassifier(outcome.classes, learnt.columns, provenance_of(learnt), coef)
-    seen = Labelled.of(learnt.X, learnt.y).known[2]
+    seen = Labelled.of(learnt.X, learnt.y).provenance
     return LinearClassifier(outcome.classes[recipe.scored], learnt.columns, seen, coef)
 
 

@@ -24,7 +24,9 @@ from bayesridge.tables.encode.describe import name_rows, row_labels
 from bayesridge.tables.encode.design import make_design
 from bayesridge.tables.encode.encoding import FEW_ROWS
 from bayesridge.tables.frame import Table
-from bayesridge.workflows.table_model import Priors, likelihood_named, table_glm, table_model
+from bayesridge.workflows.table_glm import likelihood_named, table_glm
+from bayesridge.workflows.table_model import table_model
+from bayesridge.workflows.table_prior import Priors
 
 _INFLUENTIAL_ROWS = 5
 _HIGH_LEVERAGE = 0.9
@@ -99,7 +101,7 @@ def fit_table(
     elif likelihood is None and design.y.nunique() == 2:
         notices.append(
             "The target has two values, and is fitted with Gaussian noise. For logistic "
-            "regression, set likelihood (--likelihood) to bernoulli."
+            'regression, set `likelihood="bernoulli"`.'
         )
 
     if family is None:
@@ -126,7 +128,7 @@ def fit_table(
     if family is None and priors is None and loo_rmse > _OVERFITTED * observed.std():
         notices.append(
             "With so few rows for each column, the fit predicts worse than the target's mean "
-            "would. For prediction, set priors (--prior) to shrink."
+            'would. For prediction, set `priors="shrink"`.'
         )
     return TableFit(
         posterior=posterior,
@@ -154,7 +156,7 @@ def _exact_fit(model: Any, design: TableDesign) -> Any:
             raise
         raise ImproperPosteriorError(
             f"The columns give {design.encoding.target} exactly, so there is no noise to learn. "
-            "Leave out any column that is computed from it, or state prior_sd and noise_sd."
+            "Leave out any column that is computed from it, or state `noise_sd=`."
         ) from None
 
 

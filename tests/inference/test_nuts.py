@@ -82,11 +82,11 @@ def test_a_wrong_whitening_still_recovers_the_posterior(model, data, monkeypatch
 
 @each_model
 def test_the_default_sampler_compiles_no_pymc_model(model, data, monkeypatch):
-    monkeypatch.setattr(translation, "compact_model", lambda *_: pytest.fail("the twin was built"))
+    monkeypatch.setattr(translation, "compact_model", lambda *_: pytest.fail("the model was built"))
     assert br.NUTS(model, draws=20, rng=0).fit(*data).coef.shape == (4, 20, 2)
 
 
-def test_without_the_machine_code_the_compiled_twin_gives_the_same_draws(data, monkeypatch):
+def test_without_the_machine_code_the_compiled_model_gives_the_same_draws(data, monkeypatch):
     def refuse(data):
         raise EOFError("the cache is damaged")
 

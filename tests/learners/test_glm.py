@@ -49,8 +49,8 @@ def test_laplace_is_the_mode_and_curvature_of_the_density(likelihood):
     points = np.array([[0.1, 0.2, 0.3], [0.5, -1, 0]])
     assert_allclose(np.diff(target.log_prob(points)), np.diff(log_density(points.T)))
     assert_allclose(target.grad(points), differentiate.jacobian(log_density, points.T).df.T, 1e-6)
-    twin = br.to_pymc(model, X, y).compile_logp(mode="FAST_COMPILE")
-    assert_allclose([twin({"w": w}) for w in points], log_density(points.T))
+    built = br.to_pymc(model, X, y).compile_logp(mode="FAST_COMPILE")
+    assert_allclose([built({"w": w}) for w in points], log_density(points.T))
 
 
 @every_likelihood

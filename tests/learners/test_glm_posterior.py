@@ -59,8 +59,8 @@ def test_every_route_takes_the_offset(rng, tmp_path):
     points = np.array([[0.5], [1.2]])
     logs = stats.poisson.logpmf(y, np.exp(points * x + offset)).sum(1) - points[:, 0] ** 2 / 8
     assert_allclose(np.diff(model.target(X, y).log_prob(points)), np.diff(logs))
-    twin = br.to_pymc(model, X, y).compile_logp(mode="FAST_COMPILE")
-    assert_allclose(np.diff([twin({"w": w}) for w in points]), np.diff(logs))
+    built = br.to_pymc(model, X, y).compile_logp(mode="FAST_COMPILE")
+    assert_allclose(np.diff([built({"w": w}) for w in points]), np.diff(logs))
     for fit in (model.fit(X, y), br.LaplaceApproximation(model).fit(X, y)):
         br.save(fit, tmp_path / "fit.nc")
         predictive = br.load(tmp_path / "fit.nc").predict(X)

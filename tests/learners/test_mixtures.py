@@ -294,7 +294,7 @@ def test_the_verdict_covers_the_scale():
 
 
 @pytest.mark.parametrize(("centred", "intercept"), [(False, True), (True, False)])
-def test_the_twins_have_the_density_of_the_exact_draws(centred, intercept, rng):
+def test_the_pymc_models_have_the_density_of_the_exact_draws(centred, intercept, rng):
     model = replace(CASES["unpooled and an intercept"][0][0], centred=centred, intercept=intercept)
     X, y = br.Truth([3, 0, -3, 0.5], 1.0).simulate(30, rng)
     weights = rng.uniform(0.5, 2, 30)
@@ -315,11 +315,11 @@ def test_the_twins_have_the_density_of_the_exact_draws(centred, intercept, rng):
     ],
     ids=lambda law: law.dist.name,
 )
-def test_each_hyperprior_has_its_twin(law):
+def test_each_hyperprior_has_its_pymc_model(law):
     import pymc as pm
 
-    twin = br.to_pymc(replace(MODEL, scale=law), SCHOOLS, EFFECTS)
-    assert_allclose(pm.logp(twin["scale"], 1.3).eval(mode="FAST_COMPILE"), law.logpdf(1.3), 1e-6)
+    built = br.to_pymc(replace(MODEL, scale=law), SCHOOLS, EFFECTS)
+    assert_allclose(pm.logp(built["scale"], 1.3).eval(mode="FAST_COMPILE"), law.logpdf(1.3), 1e-6)
 
 
 def test_nuts_passes_in_one_form_and_not_in_the_other():

@@ -49,7 +49,7 @@ def test_classifiers_and_glms_are_scored_alike(loss):
     }
     metrics = ["bayes_test", "oracle_test", "kl_risk", "noise"]
     found = values(TRUTH, learners, 60, metrics, replicates=2, loss=loss)[..., 1]
-    sample = simulate(TRUTH, 60, 200, 0, range(1, 2), twins=False).replicate(0)
+    sample = simulate(TRUTH, 60, 200, 0, range(1, 2), second_set=False).replicate(0)
     fit, y = learners["glm"].fit(sample.X, sample.y), sample.y_test
     true, plug_in = special.expit([sample.X_test @ TRUTH.coef, sample.X_test @ fit.mean])
 

@@ -41,7 +41,7 @@ CLASSIFIERS = {
 def test_a_learner_scores_as_it_does_by_hand(kind):
     truth, learner = CLASSES if kind in CLASSIFIERS else TRUTH, (REGRESSIONS | CLASSIFIERS)[kind]
     results = br.run_study({"t": truth}, {kind: learner}, [30], ["bayes_test"], replicates=3)
-    sample = simulate(truth, 30, 200, 0, range(2, 3), twins=False).replicate(0)
+    sample = simulate(truth, 30, 200, 0, range(2, 3), second_set=False).replicate(0)
     if kind == "glm":
         learner = replace(learner, rng=int(sample.seeds))
     fit, X, y = learner.fit(sample.X, sample.y), sample.X_test, sample.y_test

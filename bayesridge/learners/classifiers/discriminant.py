@@ -12,7 +12,7 @@ from bayesridge.errors import InputError
 from bayesridge.learners.classifiers.labels import Labelled, centred
 from bayesridge.learners.traits import Traits
 from bayesridge.posterior.classifier import LogLinearClassifier
-from bayesridge.posterior.discriminant import QuadraticClassifier, linear_discriminant
+from bayesridge.posterior.discriminant import ClassLaw, QuadraticClassifier, linear_discriminant
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,9 @@ class LDA(_Discriminant):
         data = Labelled.of(X, labels)
         means, deviations, shares = _moments(data)
         whitener = self._whitener(np.vstack(deviations), shares @ np.abs(means), "within classes")
-        return linear_discriminant(*data.known, (means, whitener, shares))
+        return linear_discriminant(
+            data.classes, data.columns, data.provenance, ClassLaw(means, whitener, shares)
+        )
 
 
 @dataclass(frozen=True)
@@ -143,4 +145,9 @@ class QDA(_Discriminant):
             self._whitener(rows, mean, f"of class {label}")
             for rows, mean, label in zip(deviations, means, data.classes, strict=True)
         ]
-        return QuadraticClassifier(*data.known, (means, np.array(whiteners), shares))
+        return QuadraticClassifier(
+            data.classes,
+            data.columns,
+            data.provenance,
+            ClassLaw(means, np.array(whiteners), shares),
+        )

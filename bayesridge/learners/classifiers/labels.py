@@ -57,10 +57,9 @@ class Labelled:
         return cls(design, index, classes, columns)
 
     @property
-    def known(self) -> tuple[Array, Columns, Provenance]:
-        """What every fitted classifier keeps: the classes, the columns and the rows it has seen."""
-        rows = Rows(self.X, 2.0 * self.index - 1, None, self.columns)
-        return self.classes, self.columns, provenance_of(rows)
+    def provenance(self) -> Provenance:
+        """The record of these rows, which a fitted classifier keeps."""
+        return provenance_of(Rows(self.X, 2.0 * self.index - 1, None, self.columns))
 
 
 def check_labels(labels: ArrayLike, n: int) -> None:

@@ -85,7 +85,9 @@ class LogisticRegression(Penalised):
                 "such as 1 on standardised columns."
             )
         coef = code @ solution @ to_coef.T
-        return LogLinearClassifier(*data.known, coef[1] if count == 2 else coef)
+        return LogLinearClassifier(
+            data.classes, data.columns, data.provenance, coef[1] if count == 2 else coef
+        )
 
 
 def _minimise(basis: Array, contrasts: Array, penalties: Array) -> Array | None:

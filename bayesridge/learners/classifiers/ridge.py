@@ -53,4 +53,4 @@ class RidgeClassifier(Penalised):
         count = len(data.classes)
         code = np.array([-1.0, 1.0]) if count == 2 else np.eye(count)
         fit = Ridge(self.penalty, intercept=self.intercept).fit(data.X, code[..., data.index])
-        return LinearClassifier(*data.known, fit.mean)
+        return LinearClassifier(data.classes, data.columns, data.provenance, fit.mean)

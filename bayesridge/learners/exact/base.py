@@ -17,8 +17,9 @@ from bayesridge.errors import InputError, warn
 from bayesridge.learners.exact.hyperprior import Hyperprior
 from bayesridge.learners.specification import prior_stats
 from bayesridge.learners.traits import Traits
-from bayesridge.posterior.coefficients import CoefficientPosterior, PointEstimate, training_rows
+from bayesridge.posterior.coefficients import CoefficientPosterior, training_rows
 from bayesridge.posterior.model import LinearModel
+from bayesridge.posterior.point import PointEstimate
 from bayesridge.posterior.prior import Prior
 
 Fitted = TypeVar("Fitted", covariant=True)
@@ -88,7 +89,8 @@ class ExactPosterior(CoefficientPosterior):
             A posterior of the same class. `EmpiricalBayes` chooses its penalty again, and any other
             prior stays as it is, even one that was scaled by the first rows.
         """
-        if (formula := getattr(self.encoding, "formula", None)) and formula.transforms_target:
+        formula = getattr(self.encoding, "formula", None)
+        if formula and formula.transforms_target:
             warn(f"y is taken to be {self.encoding.target} already. update does not transform it.")
         updated: Self = self._learner._fit(self._rows.extend(X, y, weights))
         # The new rows may lie beyond any ranges that were noted.
@@ -107,17 +109,18 @@ class ExactPosterior(CoefficientPosterior):
             A posterior of the same class, with the same evidence and predictions.
         """
         model, name = self.model, "prior" if hasattr(self.model, "prior") else "unit_prior"
-        if isinstance(prior := getattr(model, name), Prior):
+        prior = getattr(model, name)
+        if isinstance(prior, Prior):
             model = replace(model, **{name: unrecorded(prior)})
         light: Self = model._fit(Summary.of_rows(self._rows))
         learner = model if self._learner is self.model else self._learner
         return replaced(light, _learner=learner, encoding=self.encoding, misfit=self.misfit)
 
     def _need_rows(self) -> None:
-        if self._rows.made_up:
+        if self._rows.summarised:
             raise InputError(
                 "Leave-one-out needs the rows, and this fit is without them. Ask the fit that "
-                "without_rows was called on, or fit again with --with-rows."
+                "without_rows was called on, or fit again."
             )
 
     def to_draws(self, draws: int = 1000, chains: int = 4, rng: Seed = None) -> LinearDraws:

@@ -44,7 +44,7 @@ class Components(ABC):
 
     @abstractmethod
     def _white_moments(self, features: Array) -> tuple[Array, Array]:
-        """Return the mean and the variance (m, components) of each row's whitened score."""
+        """Return the mean and the variance (m, components) of each row's whitened x'w."""
 
     @abstractmethod
     def _white_draws(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
@@ -79,7 +79,7 @@ class Components(ABC):
         return np.asarray(self.form.coefficients(self._centre[None])[0])
 
     def _whitened(self, design: Array) -> tuple[Array, Array, Array]:
-        """Return each row's whitened features, its prior score and the intercept's leverage."""
+        """Return each row's whitened features, its prior x'w and the intercept's leverage."""
         form = self.form
         level = design[:, :1] * form.intercept
         centred = design[:, int(form.intercept) :] - level * form.x_centre
@@ -91,7 +91,7 @@ class Components(ABC):
         return np.asarray(offset[:, 0] + features @ self._centre)
 
     def moments(self, design: Array) -> tuple[Array, Array]:
-        """Return the mean and the variance (m, components) of each row's score."""
+        """Return the mean and the variance (m, components) of each row's linear predictor."""
         features, offset, leverage = self._whitened(design)
         mean, variance = self._white_moments(features)
         return offset + mean, variance + leverage * self.noise_variances
@@ -234,7 +234,7 @@ class ComponentsPredictive(Predictive):
         def of_score(part: Components, design: Array) -> Array:
             felt = part.weights > 1e-14
             mean, variance = (values[:, felt] for values in part.moments(design))
-            # A sparse score has an atom at 0, which the search needs blurred, and then restored.
+            # A sparse x'w has an atom at 0, which the search needs blurred, and then restored.
             blur = 1e-26 * variance.min(axis=-1, keepdims=True, where=variance > 0, initial=1.0)
             found = Mixture(mean, variance, blur, part.weights[felt]).quantile(probability)
             return np.where(np.square(found) < 100 * blur[:, 0], 0.0, found)

@@ -112,7 +112,8 @@ def model_of_replicate(model: Any, batch: tuple[int, ...], index: tuple[int, ...
 def single_fit(model: WeightedLearner[Any], rows: Rows) -> "ConjugatePosterior":
     """Return the exact fit, and so refuse what PyMC would sample regardless, if it is improper."""
     exact: ConjugatePosterior = model._fit(rows)
-    if batch := exact.mean.shape[:-1]:
+    batch = exact.mean.shape[:-1]
+    if batch:
         raise InputError(
             f"A PyMC model has one prior, but this prior has replicates {batch}. "
             "Make a model for each replicate."
@@ -195,7 +196,7 @@ class ConjugatePosterior(ExactPosterior):
         return GaussianPosterior(self.mean, root, noise_sd=sd, **known)  # type: ignore[arg-type]
 
     def _moments(self, X: Array) -> tuple[Array, Array]:
-        """Return the mean of the score, and its variance in units of the noise variance."""
+        """Return the mean of x'w, and its variance in units of the noise variance."""
         form = self._system.form
         slopes = self.mean[..., int(form.intercept) :]
         means, leverages = [], []

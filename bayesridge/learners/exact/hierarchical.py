@@ -50,7 +50,7 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
     intercept : bool
         Whether to add a first coefficient with a flat prior, which is never pooled.
     centred : bool
-        Whether the PyMC twin samples the coefficients themselves, and not standard ones that it
+        Whether the PyMC model samples the coefficients themselves, and not standard ones that it
         then scales. The posterior is the same, but the centred form has a funnel.
 
     Examples
@@ -130,7 +130,8 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
             value += law.law.logpdf(theta[name]) if isinstance(law, Hyperprior) else 0.0
         pooled, (mean, root) = self._mask(columns), as_normal(self.prior, columns)
         fixed = not isinstance(self.scale, Hyperprior)
-        if not (top := ~pooled | fixed).any():
+        top = ~pooled | fixed
+        if not top.any():
             return value
         factor = np.where(pooled, self.scale if fixed else 1.0, 1.0)
         own = Root.of_factor((factor[:, None] * root.matrix(len(top)))[top])

@@ -1,4 +1,4 @@
-"""The prior of a positive scale: a SciPy distribution, its unbounded coordinate and its twin."""
+"""The prior of a positive scale: a SciPy distribution, its unbounded coordinate and PyMC form."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ from scipy.special import expit, log_expit, logit
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
+from bayesridge._base.copies import replaced
 from bayesridge.errors import InputError
 
 #: SciPy's name and parameters, and PyMC's class and parameters for the same distribution.
-_TWINS: dict[str, Callable[..., tuple[str, dict[str, float]]]] = {
+_IN_PYMC: dict[str, Callable[..., tuple[str, dict[str, float]]]] = {
     "halfcauchy": lambda scale=1.0: ("HalfCauchy", {"beta": scale}),
     "halfnorm": lambda scale=1.0: ("HalfNormal", {"sigma": scale}),
     "expon": lambda scale=1.0: ("Exponential", {"lam": 1 / scale}),
@@ -40,7 +41,8 @@ class Hyperprior:
     def law(self) -> Any:
         from scipy import stats
 
-        if not isinstance(family := getattr(stats, self.name, None), stats.rv_continuous):
+        family = getattr(stats, self.name, None)
+        if not isinstance(family, stats.rv_continuous):
             raise InputError(f"SciPy has no continuous distribution {self.name!r}.")
         return family(**dict(self.parameters))
 
@@ -74,12 +76,16 @@ class Hyperprior:
 
     def to_pymc(self, pm: Any, name: str) -> Any:
         parameters = dict(self.parameters)
-        if self.custom or self.name not in _TWINS or (self.name != "uniform" and self._support[0]):
+        if (
+            self.custom
+            or self.name not in _IN_PYMC
+            or (self.name != "uniform" and self._support[0])
+        ):
             raise InputError(
-                f"The hyperprior {self} has no PyMC twin. Use one of {', '.join(_TWINS)}, with no "
-                "loc, or write build(X, y) yourself. The exact fit takes any distribution."
+                f"The hyperprior {self} has no PyMC form. Use one of {', '.join(_IN_PYMC)}, with "
+                "no loc, or write build(X, y) yourself. The exact fit takes any distribution."
             )
-        family, arguments = _TWINS[self.name](**parameters)
+        family, arguments = _IN_PYMC[self.name](**parameters)
         return getattr(pm, family)(name, **arguments)
 
     def __repr__(self) -> str:
@@ -110,12 +116,12 @@ def as_scale(name: str, given: Any) -> float | Hyperprior:
         )
     order = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
     values = dict(zip(order, given.args, strict=False)) | given.kwds
-    if custom := type(family) is not type(getattr(stats, family.name, None)):
+    custom = type(family) is not type(getattr(stats, family.name, None))
+    if custom:
         values = {f"{tenth}0%": given.ppf(tenth / 10) for tenth in range(1, 10)}
     stated = sorted(set(values.items()) - {("loc", 0), ("scale", 1)})
     hyperprior = Hyperprior(family.name, tuple((k, float(v)) for k, v in stated), custom)
-    vars(hyperprior)["law"] = given
-    return hyperprior
+    return replaced(hyperprior, law=given)
 
 
 def _in_file(name: str, **parameters: float) -> float | Hyperprior:
@@ -123,5 +129,7 @@ def _in_file(name: str, **parameters: float) -> float | Hyperprior:
     return as_scale(name, Hyperprior(name, values).law)
 
 
-#: The hyperpriors that a study file can name. Each takes the arguments of its twin's entry.
-HYPERPRIORS = {name: update_wrapper(partial(_in_file, name), twin) for name, twin in _TWINS.items()}
+#: The hyperpriors that a study file can name. Each takes the arguments of its PyMC form.
+HYPERPRIORS = {
+    name: update_wrapper(partial(_in_file, name), form) for name, form in _IN_PYMC.items()
+}

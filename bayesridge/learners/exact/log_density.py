@@ -36,7 +36,8 @@ class LogDensity:
     def _parts(self, theta: ArrayLike) -> tuple[Array, Array]:
         """Return the residuals of the terms and the log noise sd."""
         values, p = np.asarray(theta, dtype=float), self.terms.shape[1] - 1
-        if values.shape[-1:] != (size := p + (self._known_sd is None),):
+        size = p + (self._known_sd is None)
+        if values.shape[-1:] != (size,):
             raise InputError(
                 f"theta has shape {values.shape}. Give it {size} entries, as in names."
             )

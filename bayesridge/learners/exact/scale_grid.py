@@ -144,7 +144,7 @@ class ScaleGrid(Components):
 
 
 def _improper(name: str) -> ImproperPosteriorError:
-    cause = "the model fits y exactly, or " * (name == "noise_sd")
+    cause = "the model fits y exactly, or " if name == "noise_sd" else ""
     return ImproperPosteriorError(
         f"The posterior of {name} is improper, or too nearly so to integrate: {cause}its "
         "hyperprior is too vague. Give it one with less mass at the extremes, such as lognorm."

@@ -29,7 +29,7 @@ def scaled(unit: Array, factor: Array) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudentPredictive(Predictive):
-    """The predictive whose score is N(centre, s2 leverage) given s2 ~ InvGamma(shape, scale)."""
+    """The predictive in which x'w is N(centre, s2 leverage) given s2 ~ InvGamma(shape, scale)."""
 
     centre: Array
     leverage: Array

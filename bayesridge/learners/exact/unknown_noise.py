@@ -272,10 +272,12 @@ class UnknownNoisePosterior(ConjugatePosterior):
         return float((2 * self.dof) ** -0.5)
 
     def _predict(self, X: Array) -> Predictive:
-        return StudentPredictive(*self._moments(X), self._shape, self._scale)
+        centre, leverage = self._moments(X)
+        return StudentPredictive(centre, leverage, self._shape, self._scale)
 
     def _combined(self, weights: Array) -> Predictive:
-        return StudentPredictive(*self._unit_moments(weights), self._shape, self._scale)
+        centre, leverage = self._unit_moments(weights)
+        return StudentPredictive(centre, leverage, self._shape, self._scale)
 
     def _quantile(self, probability: float) -> Array:
         return np.asarray(self.mean + stdtrit(trailing(self.dof), probability) * self.scale)
@@ -285,7 +287,8 @@ class UnknownNoisePosterior(ConjugatePosterior):
         return np.asarray(np.sqrt(trailing(self._scale) / precision))
 
     def _normal_scores(self, draws: LinearDraws) -> Array:
-        if (noise_sd := draws.noise_sd) is None or not noise_sd.ndim:
+        noise_sd = draws.noise_sd
+        if noise_sd is None or not noise_sd.ndim:
             raise InputError(
                 "The exact posterior has an unknown noise level, but the draws have no draws of "
                 "it. Pass them to from_draws as noise_sd=, or compare with a KnownNoiseModel."

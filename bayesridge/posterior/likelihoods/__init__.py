@@ -1,4 +1,4 @@
-"""How an observation arises from its score x'w, when that is not by adding Gaussian noise.
+"""How an observation arises from its linear predictor x'w, other than by Gaussian noise.
 
 Pass one as ``likelihood=`` to `GLM`, `Truth`, `from_draws` or `GaussianPosterior`. Their methods
 are for the package's own use.

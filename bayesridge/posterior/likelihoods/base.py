@@ -37,14 +37,14 @@ def require_noise(noise: Array | None) -> Array:
 
 
 class Likelihood(ABC):
-    """A family of distributions of y given a score. By default y is the score plus noise.
+    """The distribution of y given the linear predictor x'w. By default it is x'w plus noise.
 
     A method that takes a mixture answers for each of its components, (..., rows, components).
     """
 
     #: What y is. Densities can be compared only on the same support.
     support: ClassVar[str] = "real numbers"
-    #: Whether y is a whole number, whose mean is not the score itself.
+    #: Whether y is a whole number, whose mean is not the linear predictor itself.
     discrete: ClassVar[bool] = False
 
     @property
@@ -53,7 +53,7 @@ class Likelihood(ABC):
         return not self.discrete
 
     def check_known(self) -> None:  # noqa: B027 (only one likelihood is unknown)
-        """Refuse to go on if nothing says how the score relates to an observation."""
+        """Refuse to go on if nothing says how the linear predictor relates to an observation."""
 
     def coded(self, y: Array) -> Array:
         """Return the targets as the other methods take them, unless they are impossible."""
@@ -63,9 +63,9 @@ class Likelihood(ABC):
         """Return the targets with two classes written as -1 and +1."""
         return y
 
-    def response(self, score: Array) -> Array:
-        """Return E[y | score], which rises with the score."""
-        return score
+    def response(self, predictor: Array) -> Array:
+        """Return E[y | x'w], which rises with the linear predictor."""
+        return predictor
 
     def mean(self, mixture: MixtureLike) -> Array:
         """Return the mean of `response`."""
@@ -76,7 +76,7 @@ class Likelihood(ABC):
         return mixture.variance
 
     def noise_variance(self, mixture: MixtureLike) -> Array | None:
-        """Return the mean of Var(y | score), or None if the noise has no known size."""
+        """Return the mean of Var(y | x'w), or None if the noise has no known size."""
         return mixture.noise_variance
 
     def residual_loss(
@@ -91,28 +91,30 @@ class Likelihood(ABC):
         return under_gaussian(mixture.mean - y, mixture.variance, at, smoothed)
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, score: Array, noise_sd: Array | None) -> Array:
-        """Return one observation for each score."""
+    def draw(self, rng: np.random.Generator, predictor: Array, noise_sd: Array | None) -> Array:
+        """Return one observation for each linear predictor."""
 
     @abstractmethod
-    def outcomes(self, score: Array, noise_sd: Array, order: int) -> Iterator[tuple[Array, Array]]:
+    def outcomes(
+        self, predictor: Array, noise_sd: Array, order: int
+    ) -> Iterator[tuple[Array, Array]]:
         """Yield values of y with weights, for a mean over y. A higher order is more exact."""
 
     @abstractmethod
-    def entropy(self, score: Array, noise_sd: Array) -> Array:
-        """Return the entropy of y given the score."""
+    def entropy(self, predictor: Array, noise_sd: Array) -> Array:
+        """Return the entropy of y given the linear predictor."""
 
     @abstractmethod
     def log_density(self, y: Array, mixture: MixtureLike) -> Array:
-        """Return log E p(y | score)."""
+        """Return log E p(y | x'w)."""
 
     @abstractmethod
     def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
-        """Return E log p(y | score)."""
+        """Return E log p(y | x'w)."""
 
     @abstractmethod
     def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
-        """Return the variance of log p(y | score)."""
+        """Return the variance of log p(y | x'w)."""
 
     @abstractmethod
     def cdf(self, y: Array, mixture: MixtureLike) -> Array:
@@ -138,24 +140,24 @@ class Likelihood(ABC):
 class Fittable(Likelihood):
     """A likelihood that a `GLM` can have, since Newton's method can climb it."""
 
-    #: Whether log p(y | score) is concave, so that a posterior has one mode.
+    #: Whether log p(y | x'w) is concave, so that a posterior has one mode.
     concave: ClassVar[bool] = True
 
     @abstractmethod
-    def log_at(self, score: Array, y: Array) -> Array:
-        """Return log p(y | score)."""
+    def log_at(self, predictor: Array, y: Array) -> Array:
+        """Return log p(y | x'w)."""
 
     @abstractmethod
-    def slope(self, score: Array, y: Array) -> Array:
-        """Return the derivative of `log_at` by the score."""
+    def slope(self, predictor: Array, y: Array) -> Array:
+        """Return the derivative of `log_at` by the linear predictor."""
 
     @abstractmethod
-    def curvature(self, score: Array, y: Array) -> Array:
+    def curvature(self, predictor: Array, y: Array) -> Array:
         """Return minus the second derivative of `log_at`."""
 
     @abstractmethod
-    def likely_score(self, y: Array) -> Array:
-        """Return a finite score under which y is likely."""
+    def likely_predictor(self, y: Array) -> Array:
+        """Return a finite x'w under which y is likely."""
 
     def pins_level(self, y: Array) -> Array:
         """Return whether each data set rules out both a very high and a very low intercept."""

@@ -1,4 +1,4 @@
-"""Two classes, whose log-odds are the score."""
+"""Two classes, whose log-odds are the linear predictor."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,8 +35,8 @@ class Bernoulli(Discrete):
     def signed(self, y: Array) -> Array:
         return _sign(self.coded(y))
 
-    def response(self, score: Array) -> Array:
-        return np.asarray(expit(score))
+    def response(self, predictor: Array) -> Array:
+        return np.asarray(expit(predictor))
 
     def link(self, response: Array) -> Array:
         return np.asarray(logit(np.clip(response, 0, 1)))
@@ -48,26 +48,26 @@ class Bernoulli(Discrete):
         return _mean_of(lambda s, mean: np.square(expit(s) - mean), mixture, self.mean(mixture))
 
     def noise_variance(self, mixture: MixtureLike) -> Array:
-        return _mean_of(lambda score: expit(score) * expit(-score), mixture)
+        return _mean_of(lambda predictor: expit(predictor) * expit(-predictor), mixture)
 
-    def draw(self, rng: np.random.Generator, score: Array, noise_sd: Array | None) -> Array:
-        return np.asarray(1.0 * (rng.random(score.shape) < expit(score)))
+    def draw(self, rng: np.random.Generator, predictor: Array, noise_sd: Array | None) -> Array:
+        return np.asarray(1.0 * (rng.random(predictor.shape) < expit(predictor)))
 
-    def _likely_values(self, score: Array) -> Array:
-        return np.stack([np.zeros(score.shape), np.ones(score.shape)])
+    def _likely_values(self, predictor: Array) -> Array:
+        return np.stack([np.zeros(predictor.shape), np.ones(predictor.shape)])
 
-    def log_at(self, score: Array, y: Array) -> Array:
+    def log_at(self, predictor: Array, y: Array) -> Array:
         # SciPy's log_expit is several times slower.
-        margin = _sign(y) * score
+        margin = _sign(y) * predictor
         return np.asarray(np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin))))
 
-    def slope(self, score: Array, y: Array) -> Array:
-        return np.asarray(_sign(y) * expit(-_sign(y) * score))
+    def slope(self, predictor: Array, y: Array) -> Array:
+        return np.asarray(_sign(y) * expit(-_sign(y) * predictor))
 
-    def curvature(self, score: Array, y: Array) -> Array:
-        return np.asarray(expit(score) * expit(-score))
+    def curvature(self, predictor: Array, y: Array) -> Array:
+        return np.asarray(expit(predictor) * expit(-predictor))
 
-    def likely_score(self, y: Array) -> Array:
+    def likely_predictor(self, y: Array) -> Array:
         return _sign(y)
 
     def pins_level(self, y: Array) -> Array:

@@ -11,25 +11,30 @@ from bayesridge.posterior.likelihoods.base import Fittable, MixtureLike
 
 
 class Discrete(Fittable):
-    """A likelihood of y = 0, 1, ..., whose mean is a curved function of the score."""
+    """A likelihood of y = 0, 1, ..., whose mean is a curved function of the linear predictor."""
 
     discrete = True
 
     @abstractmethod
     def link(self, response: Array) -> Array:
-        """Return the score that has this mean of y, or an infinity if none has."""
+        """Return the linear predictor that has this mean of y, or an infinity if none has."""
 
     @abstractmethod
-    def _likely_values(self, score: Array) -> Array:
+    def _likely_values(self, predictor: Array) -> Array:
         """Return evenly spaced values of y, on a new first axis, that hold all the mass."""
 
-    def outcomes(self, score: Array, noise_sd: Array, order: int) -> Iterator[tuple[Array, Array]]:
-        values = self._likely_values(score)
-        chances = np.exp(self.log_at(score, values))
+    def outcomes(
+        self, predictor: Array, noise_sd: Array, order: int
+    ) -> Iterator[tuple[Array, Array]]:
+        values = self._likely_values(predictor)
+        chances = np.exp(self.log_at(predictor, values))
         return zip(values, chances / chances.sum(axis=0), strict=True)
 
-    def entropy(self, score: Array, noise_sd: Array) -> Array:
-        terms = (-chance * self.log_at(score, y) for y, chance in self.outcomes(score, noise_sd, 0))
+    def entropy(self, predictor: Array, noise_sd: Array) -> Array:
+        terms = (
+            -chance * self.log_at(predictor, y)
+            for y, chance in self.outcomes(predictor, noise_sd, 0)
+        )
         return np.asarray(sum(terms))
 
     def residual_loss(
@@ -40,11 +45,11 @@ class Discrete(Fittable):
         smoothed: Callable[[Array, Array], Array],
         corners: Sequence[float],
     ) -> Array:
-        def loss(score: Array, y: Array) -> Array:
-            return at(self.response(score) - y)
+        def loss(predictor: Array, y: Array) -> Array:
+            return at(self.response(predictor) - y)
 
         places = [self.link(y + corner) for corner in corners]
-        feature = {"centre": self.likely_score(y), "width": 1.0}
+        feature = {"centre": self.likely_predictor(y), "width": 1.0}
         return expectation(loss, mixture.mean, mixture.variance, y, corners=places, **feature)  # type: ignore[arg-type]
 
     def quantile(self, probability: float, mixture: MixtureLike) -> Array:

@@ -21,15 +21,19 @@ from bayesridge.posterior.likelihoods.base import (
 
 @dataclass(frozen=True)
 class Gaussian(Likelihood):
-    """The likelihood y ~ N(score, noise variance)."""
+    """The likelihood y ~ N(x'w, noise variance)."""
 
-    def draw(self, rng: np.random.Generator, score: Array, noise_sd: Array | None) -> Array:
-        return np.asarray(score + require_noise(noise_sd) * rng.standard_normal(score.shape))
+    def draw(self, rng: np.random.Generator, predictor: Array, noise_sd: Array | None) -> Array:
+        return np.asarray(
+            predictor + require_noise(noise_sd) * rng.standard_normal(predictor.shape)
+        )
 
-    def outcomes(self, score: Array, noise_sd: Array, order: int) -> Iterator[tuple[Array, Array]]:
-        return ((score + noise_sd * node, weight) for node, weight in _hermite(order))
+    def outcomes(
+        self, predictor: Array, noise_sd: Array, order: int
+    ) -> Iterator[tuple[Array, Array]]:
+        return ((predictor + noise_sd * node, weight) for node, weight in _hermite(order))
 
-    def entropy(self, score: Array, noise_sd: Array) -> Array:
+    def entropy(self, predictor: Array, noise_sd: Array) -> Array:
         return np.asarray((1 + LOG_2PI) / 2 + np.log(noise_sd))
 
     def log_density(self, y: Array, mixture: MixtureLike) -> Array:

@@ -1,4 +1,4 @@
-"""Counts, whose log rate is the score."""
+"""Counts, whose log rate is the linear predictor."""
 
 from dataclasses import dataclass
 
@@ -11,27 +11,28 @@ from bayesridge.errors import InputError
 from bayesridge.posterior.likelihoods.base import MixtureLike
 from bayesridge.posterior.likelihoods.discrete import Discrete
 
-# Beyond this score the terms of the log probability cancel to worse than 0.01.
-_LARGEST_SCORE = 28.0
+# Beyond this x'w the terms of the log probability cancel to worse than 0.01.
+_LARGEST_LOG_RATE = 28.0
 
 
 @dataclass(frozen=True)
 class Poisson(Discrete):
-    """The likelihood of counts y ~ Poisson(exp(score)). A predictive's mean is the mean count."""
+    """The likelihood of counts y ~ Poisson(exp(x'w)). A predictive's mean is the mean count."""
 
     support = "counts"
 
     def coded(self, y: Array) -> Array:
-        if (others := y[(y < 0) | (y % 1 != 0)]).size:
+        others = y[(y < 0) | (y % 1 != 0)]
+        if others.size:
             raise InputError(
                 f"A Poisson likelihood needs the counts 0, 1, 2, ..., but y has {others[0]:g}. "
                 "Pass the counts themselves, not rates or their logarithms."
             )
         return y
 
-    def response(self, score: Array) -> Array:
+    def response(self, predictor: Array) -> Array:
         with np.errstate(over="ignore"):
-            return np.asarray(np.exp(score))
+            return np.asarray(np.exp(predictor))
 
     def link(self, response: Array) -> Array:
         with np.errstate(divide="ignore"):
@@ -46,27 +47,27 @@ class Poisson(Discrete):
         square = self.response(2 * (mixture.mean + mixture.variance))
         return np.asarray(-square * np.expm1(-mixture.variance))
 
-    def draw(self, rng: np.random.Generator, score: Array, noise_sd: Array | None) -> Array:
-        return np.asarray(rng.poisson(_rate(score)), dtype=float)
+    def draw(self, rng: np.random.Generator, predictor: Array, noise_sd: Array | None) -> Array:
+        return np.asarray(rng.poisson(_rate(predictor)), dtype=float)
 
-    def _likely_values(self, score: Array) -> Array:
-        rate = _rate(score)
+    def _likely_values(self, predictor: Array) -> Array:
+        rate = _rate(predictor)
         sd = np.sqrt(rate)
         # The terms of a sum change over a distance of about one sd, so most can be stepped over.
         first, step = np.floor(np.maximum(rate - 8 * sd, 0)), np.maximum(np.floor(sd / 2), 1)
         count = np.max((rate + 8 * sd + 12 - first) / step)
         return np.asarray(first + np.multiply.outer(np.arange(count), step))
 
-    def log_at(self, score: Array, y: Array) -> Array:
-        return np.asarray(y * score - self.response(score) - gammaln(y + 1))
+    def log_at(self, predictor: Array, y: Array) -> Array:
+        return np.asarray(y * predictor - self.response(predictor) - gammaln(y + 1))
 
-    def slope(self, score: Array, y: Array) -> Array:
-        return np.asarray(y - self.response(score))
+    def slope(self, predictor: Array, y: Array) -> Array:
+        return np.asarray(y - self.response(predictor))
 
-    def curvature(self, score: Array, y: Array) -> Array:
-        return self.response(score)
+    def curvature(self, predictor: Array, y: Array) -> Array:
+        return self.response(predictor)
 
-    def likely_score(self, y: Array) -> Array:
+    def likely_predictor(self, y: Array) -> Array:
         return np.asarray(np.log(y + 0.5))
 
     def pins_level(self, y: Array) -> Array:
@@ -97,22 +98,22 @@ class Poisson(Discrete):
         return np.asarray(y * mixture.mean - self.mean(mixture) - gammaln(y + 1))
 
     def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
-        # By Stein's lemma, Cov(score, exp(score)) is the score's variance times the mean rate.
+        # By Stein's lemma, Cov(x'w, exp(x'w)) is Var(x'w) times the mean rate.
         linear = y * mixture.variance * (y - 2 * self.mean(mixture))
         return np.asarray(np.maximum(linear + self.response_variance(mixture), 0))
 
     def cdf(self, y: Array, mixture: MixtureLike) -> Array:
-        def chance(score: Array, y: Array) -> Array:
-            return np.asarray(pdtr(y, self.response(score)))
+        def chance(predictor: Array, y: Array) -> Array:
+            return np.asarray(pdtr(y, self.response(predictor)))
 
         centre, width = np.log(y + 1), (y + 1) ** -0.5
         return expectation(chance, mixture.mean, mixture.variance, y, centre=centre, width=width)
 
 
-def _rate(score: Array) -> Array:
-    if score.max() > _LARGEST_SCORE:
+def _rate(predictor: Array) -> Array:
+    if predictor.max() > _LARGEST_LOG_RATE:
         raise InputError(
-            f"A Poisson score reaches {score.max():.3g}, which is a count of more than 10^12. "
-            "The score is the log of the rate: use smaller coefficients or inputs."
+            f"A Poisson log rate reaches {predictor.max():.3g}, which is a count of more than 10^12. "
+            "Use smaller coefficients or inputs."
         )
-    return np.asarray(np.exp(score))
+    return np.asarray(np.exp(predictor))

@@ -25,7 +25,7 @@ def scale_for_sd(dof: float) -> float:
 
 @dataclass(frozen=True)
 class StudentT(Fittable):
-    """The likelihood y = score + scale t, for a standard Student-t variable t. It resists outliers.
+    """The likelihood y = x'w + scale t, for a standard Student-t variable t. It resists outliers.
 
     Parameters
     ----------
@@ -61,41 +61,45 @@ class StudentT(Fittable):
         ratio = scale_for_sd(self.dof) ** -2 if self.dof > 2 else np.inf
         return np.asarray(ratio * self._scale_in(mixture) ** 2)
 
-    def draw(self, rng: np.random.Generator, score: Array, noise_sd: Array | None) -> Array:
-        return np.asarray(score + self._scale(noise_sd) * rng.standard_t(self.dof, score.shape))
+    def draw(self, rng: np.random.Generator, predictor: Array, noise_sd: Array | None) -> Array:
+        return np.asarray(
+            predictor + self._scale(noise_sd) * rng.standard_t(self.dof, predictor.shape)
+        )
 
-    def outcomes(self, score: Array, noise_sd: Array, order: int) -> Iterator[tuple[Array, Array]]:
+    def outcomes(
+        self, predictor: Array, noise_sd: Array, order: int
+    ) -> Iterator[tuple[Array, Array]]:
         # Double-exponential nodes reach far into a slow tail.
         reach = np.arcsinh(min(4 + 25 / (self.dof - 2), 100))
         grid = np.linspace(-reach, reach, 4 * order + 1)
         nodes = np.sinh(np.sinh(grid))
         density = np.exp(student_log_density(nodes, self.dof, 1.0))
         weights = density * np.cosh(np.sinh(grid)) * np.cosh(grid)
-        values = (score + self._scale(noise_sd) * node for node in nodes)
+        values = (predictor + self._scale(noise_sd) * node for node in nodes)
         return zip(values, weights / weights.sum(), strict=True)
 
-    def entropy(self, score: Array, noise_sd: Array) -> Array:
+    def entropy(self, predictor: Array, noise_sd: Array) -> Array:
         half = self.dof / 2
         shape = (half + 0.5) * (digamma(half + 0.5) - digamma(half)) + betaln(half, 0.5)
         return np.asarray(shape + np.log(self.dof**0.5 * self._scale(noise_sd)))
 
-    def log_at(self, score: Array, y: Array) -> Array:
-        return self._log(score, y, self._scale())
+    def log_at(self, predictor: Array, y: Array) -> Array:
+        return self._log(predictor, y, self._scale())
 
-    def _log(self, score: Array, y: Array, scale: Array) -> Array:
-        return student_log_density(y - score, self.dof, scale**2)
+    def _log(self, predictor: Array, y: Array, scale: Array) -> Array:
+        return student_log_density(y - predictor, self.dof, scale**2)
 
-    def slope(self, score: Array, y: Array) -> Array:
-        residual, spread = y - score, self.dof * self._scale() ** 2
+    def slope(self, predictor: Array, y: Array) -> Array:
+        residual, spread = y - predictor, self.dof * self._scale() ** 2
         return np.asarray((self.dof + 1) * residual / (spread + residual**2))
 
-    def curvature(self, score: Array, y: Array) -> Array:
-        square, spread = np.square(y - score), self.dof * self._scale() ** 2
+    def curvature(self, predictor: Array, y: Array) -> Array:
+        square, spread = np.square(y - predictor), self.dof * self._scale() ** 2
         return np.asarray(
             (self.dof + 1) / (spread + square) * (spread - square) / (spread + square)
         )
 
-    def likely_score(self, y: Array) -> Array:
+    def likely_predictor(self, y: Array) -> Array:
         return y
 
     def log_density(self, y: Array, mixture: MixtureLike) -> Array:
@@ -118,17 +122,17 @@ class StudentT(Fittable):
     def _mean_of(
         self, function: Callable[..., Array], y: Array, mixture: MixtureLike, *more: Array
     ) -> Array:
-        """Return the mean of function(score, y, scale, *more)."""
-        scale, score = self._scale_in(mixture), (mixture.mean, mixture.variance)
+        """Return the mean of function(x'w, y, scale, *more)."""
+        scale, predictor = self._scale_in(mixture), (mixture.mean, mixture.variance)
         width = scale * min(1, self.dof**0.5)
-        return expectation(function, *score, y, scale, *more, centre=y, width=width)
+        return expectation(function, *predictor, y, scale, *more, centre=y, width=width)
 
     def mean_log_density(self, y: Array, mixture: MixtureLike) -> Array:
         return self._mean_of(self._log, y, mixture)
 
     def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
-        def square(score: Array, y: Array, scale: Array, mean: Array) -> Array:
-            return np.asarray(np.square(self._log(score, y, scale) - mean))
+        def square(predictor: Array, y: Array, scale: Array, mean: Array) -> Array:
+            return np.asarray(np.square(self._log(predictor, y, scale) - mean))
 
         return self._mean_of(square, y, mixture, self.mean_log_density(y, mixture))
 

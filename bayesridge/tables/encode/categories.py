@@ -64,7 +64,8 @@ def find_codes(column: pd.Series, levels: tuple[str, ...]) -> NDArray[np.intp]:
     # Another program may have read the category "01" as the number 1, or written 2 as "2.0".
     by_value: dict[float, list[int]] = {}
     for i, level in enumerate(levels):
-        if (value := parse_number(level, ".")) is not None:
+        value = parse_number(level, ".")
+        if value is not None:
             by_value.setdefault(value, []).append(i)
 
     def find(cell: object) -> int:

@@ -58,9 +58,11 @@ def clean_columns(
         if not roles.is_numeric(column):
             # As versions or codes, 1.10 and 1.1 may be two things.
             merged = categories.respellings(column, levels)
-            if merged := {old: level for old, level in merged.items() if is_number(old)}:
+            merged = {old: level for old, level in merged.items() if is_number(old)}
+            if merged:
                 notices.append(describe.respelled(name, merged))
-        if (new := (codes < 0) & ~gaps[name]).any():
+        new = (codes < 0) & ~gaps[name]
+        if new.any():
             unseen |= new
             notices.append(describe.unseen(column, new, levels[0] if unseen_as_baseline else None))
     incomplete = np.any([np.zeros(len(table), bool), *gaps.values()], axis=0)

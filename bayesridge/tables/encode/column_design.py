@@ -38,7 +38,7 @@ def of_columns(
         raise InputError(
             f"The target {column.name!r} must be numeric, but holds values such as "
             f"{[str(cell)[:40] for cell in column.dropna().unique()[:5]]}. Choose another "
-            "target (--target), or write it as numbers. Two classes need the likelihood bernoulli."
+            "`target=`, or write it as numbers. Two classes need the likelihood bernoulli."
         )
     y = pd.Series(roles.as_numbers(column), index=table.index, name=column.name, copy=True)
     if not roles.is_numeric(column):

@@ -33,14 +33,17 @@ def name_rows(index: pd.Index, chosen: NDArray[np.bool_], most: int = 5) -> str:
     listed = ", ".join(map(repr, (row_labels(shown) if counted else shown).tolist()))
     total = int(chosen.sum())
     more = f" and {total - most:,} more" if total > most else ""
-    return f"{'data row' if counted else 'row'}{'s' * (total > 1)} {listed}{more}"
+    noun = "rows" if total > 1 else "row"
+    return f"data {noun} {listed}{more}" if counted else f"{noun} {listed}{more}"
 
 
 def gap_counts(missing: Mapping[str, NDArray[np.bool_]]) -> str:
     """Return the number of missing cells in each column, the largest first."""
     counts = sorted(((int(g.sum()), name) for name, g in missing.items()), key=lambda c: -c[0])
     listed = [f"{name!r} {count:,}" for count, name in counts if count]
-    return ", ".join(listed[:20]) + ", ..." * (len(listed) > 20)
+    if len(listed) > 20:
+        listed[20:] = ["..."]
+    return ", ".join(listed)
 
 
 def gaps(missing: Mapping[str, NDArray[np.bool_]], index: pd.Index, rows: NDArray[np.bool_]) -> str:
@@ -54,16 +57,16 @@ def gaps(missing: Mapping[str, NDArray[np.bool_]], index: pd.Index, rows: NDArra
 def left_out(reasons: Mapping[str, str]) -> str:
     """Count and name the columns that are not used."""
     listed = "; ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
-    return f"Left out {len(reasons)} column{'s' * (len(reasons) > 1)}: {listed}."
+    noun = "columns" if len(reasons) > 1 else "column"
+    return f"Left out {len(reasons)} {noun}: {listed}."
 
 
 def levels(column: str, names: tuple[str, ...]) -> str:
     """Name a column's baseline, and point out categories that may be misspellings."""
-    alike = len({*map(fold, names)}) < len(names)
-    return (
-        f"Column {column!r} has {len(names)} categories, with {names[0]!r} as the baseline."
-        + " Some differ only in case or spacing." * alike
-    )
+    words = f"Column {column!r} has {len(names)} categories, with {names[0]!r} as the baseline."
+    if len({*map(fold, names)}) < len(names):
+        words += " Some differ only in case or spacing."
+    return words
 
 
 def unseen(column: pd.Series, rows: NDArray[np.bool_], baseline: str | None) -> str:
@@ -93,7 +96,7 @@ def serial_dates(columns: Iterable[pd.Series]) -> list[str]:
     """Point out whole numbers that a spreadsheet would show as days from 1995 to 2036."""
     return [
         f"Column {column.name!r} is read as numbers, but could be a spreadsheet's dates. "
-        "If it is, leave it out (--drop)."
+        "If it is, leave it out (`drop=`)."
         for column in columns
         if column.min() > 35_000 and column.max() < 50_000 and not (column % 1).any()
     ]
@@ -104,11 +107,12 @@ def totals(table: pd.DataFrame) -> list[str]:
     rows = np.zeros(len(table), dtype=bool)
     for cells in (table.index, *(column for _, column in table.items())):
         texts = cells.unique() if cells.dtype.kind == "O" else ()
-        if labels := [text for text in texts if isinstance(text, str) and _TOTAL.fullmatch(text)]:
+        labels = [text for text in texts if isinstance(text, str) and _TOTAL.fullmatch(text)]
+        if labels:
             rows |= np.asarray(cells.isin(labels))
         # "Average" is an ordinary category too, unless it closes the table and stands nowhere else.
-        if len(texts) and _AVERAGE.fullmatch(str(last := cells.to_numpy()[-1])):
-            rows[-1] |= cells.isin([last]).sum() == 1
+        if len(texts) and _AVERAGE.fullmatch(str(cells.to_numpy()[-1])):
+            rows[-1] |= cells.isin([cells.to_numpy()[-1]]).sum() == 1
     if not rows.any():
         return []
     return [
@@ -128,6 +132,6 @@ def sentinels(columns: Iterable[pd.Series]) -> list[str]:
                 suspects.setdefault(code, []).append(repr(column.name))
     return [
         f"The value {code:.15g} recurs far from the others in {', '.join(names)}. "
-        f"If it means missing, set missing (--missing={code:.15g})."
+        f"If it means missing, set `missing=[{code:.15g}]`."
         for code, names in suspects.items()
     ]

@@ -52,7 +52,7 @@ def make_design(
     frame, convention = open_table(table)
     is_formula = "~" in str(target) and fold(target) not in map(fold, frame.columns)
     if is_formula and drop:
-        raise InputError("A formula names its own columns. Leave out drop (--drop).")
+        raise InputError("A formula names its own columns. Leave out `drop=`.")
 
     column = parse(target).plain_target if is_formula else target
     if classes is None and column is not None:

@@ -23,8 +23,7 @@ from bayesridge.tables.parse.wanted import Wanted
 FEW_ROWS = 10
 _MOST_LISTED = 30
 KEEP_MISSING = (
-    " To keep an empty or NA cell of a text column as a category, set missing_category"
-    " (--missing-category)."
+    " To keep an empty or NA cell of a text column as a category, set `missing_category=True`."
 )
 
 
@@ -94,7 +93,7 @@ class Encoding:
         target = find_column(table, target)
         dropped = {find_column(table, name) for name in ([drop] if isinstance(drop, str) else drop)}
         if target in dropped:
-            raise InputError(f"{target!r} is the target, so it cannot be in drop (--drop).")
+            raise InputError(f"{target!r} is the target, so it cannot be in `drop=`.")
         kept = {name: column for name, column in table.items() if name != target}
         if missing_category:
             kept |= {
@@ -123,7 +122,7 @@ class Encoding:
         if not kept:
             raise InputError(
                 f"No column is left to predict {target!r} from. "
-                + (describe.left_out(left_out) if left_out else "Is separator (--separator) right?")
+                + (describe.left_out(left_out) if left_out else "Is `separator=` right?")
             )
         rows = complete_rows({target: table[target], **kept})
         columns = {
@@ -215,16 +214,14 @@ class Encoding:
         written, notices = self.convention, []
         if written.encoding and not written.encoding.lower().startswith("utf"):
             notices.append(
-                f"The text is read as {written.encoding}. "
-                "If a name is misspelled, set encoding (--encoding)."
+                f"The text is read as {written.encoding}. If a name is misspelled, set `encoding=`."
             )
         if written.unnamed and "column_1" in table:
-            notices.append(
-                "The first row is read as data. If it holds the names, set header (--header)."
-            )
+            notices.append("The first row is read as data. If it holds the names, set `header=`.")
         for name, levels in {self.target: None, **self.columns}.items():
             notices += units.percentages(name, written.units.get(name))
-            if levels and (merged := categories.respellings(table[name], levels)):
+            merged = categories.respellings(table[name], levels) if levels else {}
+            if merged:
                 notices.append(describe.respelled(name, merged))
             coded = name in written.padded or not roles.is_numeric(table[name])
             if coded and not levels and name != self.target:
@@ -293,11 +290,15 @@ def complete_rows(columns: Mapping[str, pd.Series]) -> NDArray[np.bool_]:
     gaps = {name: column.isna().to_numpy() for name, column in columns.items()}
     rows: NDArray[np.bool_] = ~np.any(list(gaps.values()), axis=0)
     if rows.sum() < 2:
-        counts = describe.gap_counts(gaps)
-        fix = f" Missing by column: {counts}. Fill them in, or leave columns out (--drop)."
-        raise InputError(
+        message = (
             f"At least 2 complete rows are needed, but there are {rows.sum()} of {len(rows):,}."
-            + fix * bool(counts)
-            + KEEP_MISSING * any(map(_has_missing_text, columns.values()))
         )
+        counts = describe.gap_counts(gaps)
+        if counts:
+            message += (
+                f" Missing by column: {counts}. Fill them in, or leave columns out (`drop=`)."
+            )
+        if any(map(_has_missing_text, columns.values())):
+            message += KEEP_MISSING
+        raise InputError(message)
     return rows

@@ -187,7 +187,8 @@ def _warn_of_empty_cells(parsed: Parsed, factors: Factors) -> None:
             continue
         seen = set(zip(*(column.tolist() for column in crossed.values()), strict=True))
         cells = product(*(column.cat.categories.tolist() for column in crossed.values()))
-        if empty := next((cell for cell in cells if cell not in seen), None):
+        empty = next((cell for cell in cells if cell not in seen), None)
+        if empty:
             place = " and ".join(f"{k} = {v!r}" for k, v in zip(crossed, empty, strict=True))
             warn(
                 f"No row has {place}, so the data say nothing about that combination, and its "

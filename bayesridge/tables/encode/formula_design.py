@@ -65,7 +65,8 @@ def of_formula(
         _check_defined(name, column)
 
     slopes = X.iloc[:, :-1] if formula.has_offset else X
-    if constant := [name for name, column in slopes.items() if roles.is_constant(column)]:
+    constant = [name for name, column in slopes.items() if roles.is_constant(column)]
+    if constant:
         warn(
             f"These terms are the same in every row, so the data say nothing about them: "
             f"{', '.join(constant[:8])}. Look for a misspelled category or an empty combination."

@@ -66,8 +66,8 @@ def check_nothing_vanishes(text: str, kept: set[str], written: Callable[[str], s
             raise InputError(
                 "The left side must be one target. Put arithmetic in I, as in I(after - before)."
             )
-        if symbol == "~" and (lost := whole.factors - kept):
-            name = written(min(lost))
+        if symbol == "~" and whole.factors - kept:
+            name = written(min(whole.factors - kept))
             raise InputError(
                 f"In a formula, - takes a term away, so {name} would play no part. For a "
                 f"difference write I(a - {name}), or else leave it out."

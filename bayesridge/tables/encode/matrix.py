@@ -14,7 +14,8 @@ def as_matrix(table: pd.DataFrame, columns: list[str] | None) -> pd.DataFrame:
     if columns is not None:
         table = table[[find_column(table, name) for name in columns]]
     for name, column in table.items():
-        if (bad := pd.to_numeric(column, errors="coerce").isna().to_numpy()).any():
+        bad = pd.to_numeric(column, errors="coerce").isna().to_numpy()
+        if bad.any():
             raise InputError(
                 f"Column {name!r} has no number in {describe.name_rows(table.index, bad)}. "
                 "Every cell of a design must be a number: correct it, or set columns or decimal."

@@ -60,16 +60,17 @@ def as_numbers(column: pd.Series) -> NDArray[np.float64]:
         odd = np.isnan(parsed) & ~np.array([is_gap(cell) for cell in cells])
         words = odd & ~np.array([is_number(cell) for cell in cells])
         if words[codes].any():
-            fix = "Correct it, declare it as missing (--missing), or leave the column out (--drop)."
+            fix = "Correct it, declare it in `missing=`, or leave the column out (`drop=`)."
             if words[codes[0]]:
-                fix += " If that row belongs to the header, set header (--header)."
+                fix += " If that row belongs to the header, set `header=`."
             raise _bad_cells(column, words[codes], fix)
         if odd[codes].any():
             fix = "Write the whole file with one decimal mark and each column in one unit, "
-            raise _bad_cells(column, odd[codes], fix + "or set decimal (--decimal).")
+            raise _bad_cells(column, odd[codes], fix + "or set `decimal=`.")
         values = parsed[codes]
-    if (infinite := np.isinf(values)).any():
-        raise _bad_cells(column, infinite, "Correct it, or declare it as missing (--missing).")
+    infinite = np.isinf(values)
+    if infinite.any():
+        raise _bad_cells(column, infinite, "Correct it, or declare it in `missing=`.")
     return values
 
 

@@ -32,7 +32,8 @@ class Target(NamedTuple):
         """The second of two classes, as text."""
         if self.classes is None or len(self.classes) > 2:
             return None
-        return str(last) if isinstance(last := self.classes[1], str) else f"{last:.15g}"
+        last = self.classes[1]
+        return str(last) if isinstance(last, str) else f"{last:.15g}"
 
 
 def is_regression(column: pd.Series, task: str | None) -> bool:
@@ -57,7 +58,7 @@ def read_target(column: pd.Series, deciding: Array, task: str | None) -> Target:
     elif task == "regression":
         raise InputError(
             f"The target {name!r} holds words, so it cannot be regressed on. "
-            "Write it as numbers, or leave out task (--task)."
+            "Write it as numbers, or leave out `task=`."
         )
     else:
         # As plain values, so that the positive class does not depend on a declared order.
@@ -78,12 +79,13 @@ def read_target(column: pd.Series, deciding: Array, task: str | None) -> Target:
     found = Target(np.where(missing, np.nan, codes), classes, notices)
     if others:
         counted = "errors." if found.positive is None else f"not {found.positive}."
-        notices.append(
+        words = (
             f"Rows whose {name!r} has a value that the first half lacks: {others}. They count as "
-            + counted
-            + " If it is a quantity, set task (--task) to regression."
-            * (task is None and roles.is_numeric(column))
+            f"{counted}"
         )
+        if task is None and roles.is_numeric(column):
+            words += " If it is a quantity, set `task=` to regression."
+        notices.append(words)
     return found
 
 
@@ -104,7 +106,7 @@ def with_two_classes(
     name = find_column(table, target)
     if table[name].nunique() < 2:
         raise InputError(
-            f"The target {name!r} does not hold two classes. Choose another (--target)."
+            f"The target {name!r} does not hold two classes. Choose another (`target=`)."
         )
     found = read_target(table[name], np.ones(len(table), bool), "classes")
     if found.classes is not None and len(found.classes) > 2:
@@ -127,6 +129,6 @@ def _if_labels(name: object, column: pd.Series) -> list[str]:
         return []
     return [
         f"The target {name!r} holds {len(values)} whole numbers, and is regressed on as a "
-        "quantity. If it is one, set task (--task) to regression. If they are labels, this bound "
-        "says nothing about misclassification: set task to classes."
+        "quantity. If it is one, set `task=` to regression. If they are labels, this bound "
+        "says nothing about misclassification: set `task=` to classes."
     ]

@@ -17,7 +17,7 @@ def check_decimal(fitted: Convention, new: Convention) -> list[str]:
     if new.doubtful and fitted.decimal == ",":
         return [
             f"Read {new.doubtful!r} with a decimal point, although the fit's file has decimal "
-            "commas. To read it otherwise, set decimal (--decimal)."
+            "commas. To read it otherwise, set `decimal=`."
         ]
     return []
 

@@ -35,7 +35,7 @@ def data_rows(rows: Iterable[Row], header: Header, wanted: Wanted | None) -> Ite
                 raise InputError(
                     f"Line {line} has {len(cells)} cells where {origin} {width}: {cells[:12]}. "
                     "Correct the line, quoting any cell that holds the separator, "
-                    "or set separator (--separator) or header (--header)."
+                    "or set `separator=` or `header=`."
                 )
             cells = (cells + [""] * width)[:width]
         yield line, cells
@@ -85,7 +85,8 @@ def _without_footer(rows: Iterable[Row], names: list[str], wanted: Wanted | None
 
 def _is_footer(rows: list[Row], index: int, width: int) -> bool:
     cells = rows[index][1]
-    if not (positions := filled(cells)):
+    positions = filled(cells)
+    if not positions:
         return False
     first = positions[0]
     label = cells[first].strip()

@@ -55,7 +55,8 @@ def parse_cells(
         # The parser mistakes an empty first row for an empty file, so it skips this one.
         spool.write((_CELL.join("x" * width) + _ROW).encode())
         while block := list(islice(rows, _BLOCK_CELLS // width + 1)):
-            if (count := count + len(block)) * width > MAX_CELLS:
+            count += len(block)
+            if count * width > MAX_CELLS:
                 raise InputError(
                     f"By line {block[-1][0]:,} the table is over the limit of {MAX_CELLS:,} "
                     "cells. Keep only the rows and columns that you need."
@@ -68,7 +69,7 @@ def parse_cells(
         if not count:
             raise InputError(
                 "There are no data rows below the header. "
-                "If the first line is data, set header (--header) to 0."
+                "If the first line is data, set `header=` to 0."
             )
         if decimal is None:
             decimal = vote.result(separator)
@@ -85,7 +86,7 @@ def _join(block: list[Row], width: int) -> str:
         )
         raise InputError(
             f"Line {line}: {cell[:40]!r} holds a control character. "
-            "Remove it, or set encoding (--encoding) if the file is UTF-16."
+            "Remove it, or set `encoding=` if the file is UTF-16."
         )
     return text
 
@@ -134,7 +135,8 @@ def _from_text(
     absent = MISSING | missing
     # Missing cells have the code -1, so they take the entry that is added at the end.
     cells = ["" if cell in absent else cell for cell in cells] + [""]
-    if decimal and (parsed := parse_numbers(cells, decimal)):
+    parsed = parse_numbers(cells, decimal) if decimal else None
+    if parsed:
         return pd.Series(np.array(parsed[0])[codes]), parsed[1]
     return pd.Series(np.array([cell or np.nan for cell in cells], dtype=object)[codes]), ""
 
@@ -145,5 +147,5 @@ def check_design_size(rows: int, features: int) -> None:
         raise InputError(
             f"The design would have {rows:,} rows by {features:,} features, over the limit of "
             f"{MAX_COLUMNS:,} features or {MAX_CELLS:,} cells. Use fewer rows, or leave out "
-            "columns with many categories (--drop)."
+            "columns with many categories (`drop=`)."
         )

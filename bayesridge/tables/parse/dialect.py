@@ -39,7 +39,8 @@ def split_text(
     """Return the rows of a text, and the separator that was given or found."""
     skipped = max((header or 1) - 1, 0)
     sample = list(islice(text, skipped + _SAMPLE_LINES))
-    if sample and (hint := re.fullmatch(r'"?sep=(.)"?\W*', sample[0], re.IGNORECASE)):
+    hint = re.fullmatch(r'"?sep=(.)"?\W*', sample[0], re.IGNORECASE) if sample else None
+    if hint:
         separator, sample[0] = separator or hint[1], "\n"
     # Blank rather than removed, so that the other lines keep their numbers.
     sample[:skipped] = ["\n"] * len(sample[:skipped])
@@ -50,7 +51,7 @@ def split_text(
     separator = _NAMED.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(
-            f"Cannot split at {separator!r}. Set separator (--separator) to one character, "
+            f"Cannot split at {separator!r}. Set `separator=` to one character, "
             "'tab', 'space' or 'none'."
         )
     return _split(chain(sample, text), separator), separator
@@ -71,12 +72,14 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     except csv.Error as error:
         raise InputError(
             f"Line {line} cannot be split into cells ({error}). Check that each quote there is "
-            "closed right before a separator, or set separator (--separator)."
+            "closed right before a separator, or set `separator=`."
         ) from None
     if swallowing:
         spans = ", ".join(f"{first} to {last}" for first, last in swallowing[:5])
+        if len(swallowing) > 5:
+            spans += ", ..."
         warn(
-            f"A quoted cell spans lines {spans}{', ...' * (len(swallowing) > 5)}, which look like "
+            f"A quoted cell spans lines {spans}, which look like "
             'rows but are read as one. If the " there is a ditto or inch mark, remove it.'
         )
 

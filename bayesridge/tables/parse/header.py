@@ -74,8 +74,9 @@ def find_header(
             _warn_if_labels(rows, columns)
     if not header:
         return Header([""] * columns.width, rows[0][0])
-    if (cells := dict(rows).get(header)) is None:
-        raise InputError(f"No row starts on line {header}. Set header (--header) to another line.")
+    cells = dict(rows).get(header)
+    if cells is None:
+        raise InputError(f"No row starts on line {header}. Set `header=` to another line.")
 
     names = [""] * len(cells)
     for i in filled(cells):
@@ -90,7 +91,7 @@ def find_header(
         line, units = below.pop(0)
         warn(
             f"Skipped line {line} as a row of units: {units[:8]}. "
-            f"If it holds the column names, set header (--header) to {line}."
+            f"If it holds the column names, set `header=` to {line}."
         )
         first_line = line + 1
     return Header(names, first_line, header, short)
@@ -158,11 +159,12 @@ def _find_line(rows: list[Row], columns: _Columns) -> int:
     lines = {line for line, _ in rows}
     best = [k for k in best if lines.issuperset(range(k, best[-1]))]
     if len(best) > 1 and _is_units(above[best[1]], columns):
-        if len(named := [k for k in best if above[k][0]]) == 1:
+        named = [k for k in best if above[k][0]]
+        if len(named) == 1:
             return named[0]
         raise InputError(
             f"Lines {best[0]} and {best[1]} could both be the header: {above[best[0]][:5]} or "
-            f"{above[best[1]][:5]}. Set header (--header) to the line with the column names."
+            f"{above[best[1]][:5]}. Set `header=` to the line with the column names."
         )
     return best[0]
 
@@ -201,12 +203,12 @@ def _warn_if_labels(rows: list[Row], columns: _Columns) -> None:
         line, cells = rows[0]
         warn(
             f"Read line {line} as data, but it could be column names: {cells[:8]}. "
-            f"Set header (--header) to {line} if it is, or to 0 if it is not."
+            f"Set `header=` to {line} if it is, or to 0 if it is not."
         )
 
 
 def _names_or_data(line: int, cells: list[str]) -> InputError:
     return InputError(
         f"Line {line} could be column names or data: {cells[:8]}. "
-        f"Set header (--header) to {line}, or to 0 if there is no header."
+        f"Set `header=` to {line}, or to 0 if there is no header."
     )

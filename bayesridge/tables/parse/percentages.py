@@ -23,7 +23,8 @@ def percent_columns(archive: zipfile.ZipFile, sheet: str) -> set[int]:
         f["numFmtId"] for f in custom if "%" in _LITERAL.sub("", f["formatCode"])
     }
     styles = enumerate(find("xl/styles.xml", "{*}cellXfs/*"))
-    if not (percent := {str(i) for i, style in styles if style.get("numFmtId") in formats}):
+    percent = {str(i) for i, style in styles if style.get("numFmtId") in formats}
+    if not percent:
         return set()
     entry = next(s for s in find("xl/workbook.xml", "{*}sheets/*") if s["name"] == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))

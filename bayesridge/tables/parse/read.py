@@ -83,17 +83,18 @@ def read_file(
 ) -> pd.DataFrame:
     """Read a table as `read_table` does, or else every row of it as a fit has ``wanted``."""
     if decimal not in (None, ".", ","):
-        raise InputError(f"Set decimal (--decimal) to '.' or ',', not {decimal!r}.")
+        raise InputError(f"Set `decimal=` to '.' or ',', not {decimal!r}.")
     if header is not None and (
         type(header) is bool or not isinstance(header, int | np.integer) or header < 0
     ):
-        raise InputError(f"Set header (--header) to a line number or to 0, not {header!r}.")
+        raise InputError(f"Set `header=` to a line number or to 0, not {header!r}.")
     given = [missing] if isinstance(missing, str | float | int) else missing
     fitted = wanted.convention if wanted else Convention()
     codes = tuple(sorted({*fitted.missing, *(str(code).strip() for code in given)}))
     try:
         file, layout = Path(path).expanduser(), (separator, decimal, encoding, header, sheet)
-        if (typed := read_typed(file, codes, has_options=layout != (None,) * 5)) is not None:
+        typed = read_typed(file, codes, has_options=any(option is not None for option in layout))
+        if typed is not None:
             return typed
         source = Source(file)
         if is_workbook(source):
@@ -104,7 +105,7 @@ def read_file(
             # True numbers have no decimal mark for a later file to follow.
             return replace(found, decimal=mark if decimal or vote.proven else None).attach(table)
         if sheet is not None:
-            raise InputError("This is a text file and has no sheets. Leave out sheet (--sheet).")
+            raise InputError("This is a text file and has no sheets. Leave out `sheet=`.")
         with source.text(encoding, fitted.encoding) as text, long_cells():
             rows, separator = split_text(text, separator, decimal, header)
             known = Convention(separator, text.encoding, decimal, missing=codes)
@@ -113,7 +114,7 @@ def read_file(
     except InputError as error:
         cause = str(error)
     except UnicodeError as error:
-        cause = f"The text cannot be decoded ({error}). Set encoding (--encoding)."
+        cause = f"The text cannot be decoded ({error}). Set `encoding=`."
     except FileNotFoundError:
         cause = "There is no such file."
     except READ_ERRORS as error:
@@ -139,7 +140,7 @@ def _parse(
                 break
     if not sample:
         raise InputError(
-            f"The table ends before line {header_line}. Set header (--header) to an earlier one."
+            f"The table ends before line {header_line}. Set `header=` to an earlier one."
             if header_line
             else "The table is empty."
         )
@@ -187,12 +188,13 @@ def _label(
     elif header.lacks_first_name:
         raise InputError(
             f"The header on line {header.line} has one cell fewer than the rows, and the first "
-            "column does not hold row names. Add the missing name, or set separator "
-            "(--separator) or header (--header)."
+            "column does not hold row names. Add the missing name, or set `separator=` "
+            "or `header=`."
         )
     wanted = [header.names[i] or f"column_{position}" for position, i in enumerate(kept, 1)]
     names = distinct_names(wanted)
-    if renamed := [new for old, new in zip(wanted, names, strict=True) if new != old]:
+    renamed = [new for old, new in zip(wanted, names, strict=True) if new != old]
+    if renamed:
         warn(f"Some column names are repeated. The later columns are read as {renamed}.")
     places = dict(zip(names, kept, strict=True))
     table = pd.DataFrame({name: columns[i] for name, i in places.items()}, copy=False)
@@ -224,8 +226,8 @@ def _without_total(table: pd.DataFrame) -> pd.DataFrame:
     """Leave out a last row that has no label but is the sum of the others."""
     sums = 0
     for _, column in table.items():
-        if column.dtype.kind in "if" and np.isfinite(last := column.iloc[-1]):
-            others = column.iloc[:-1]
+        if column.dtype.kind in "if" and np.isfinite(column.iloc[-1]):
+            others, last = column.iloc[:-1], column.iloc[-1]
             if np.isinf(others).any() or not np.isclose(last, others.sum(), rtol=1e-6, atol=0):
                 return table
             sums += others.fillna(0).ne(0).sum() > 3

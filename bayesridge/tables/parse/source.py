@@ -73,7 +73,8 @@ class Source:
         size, unbroken, self.start = 0, 0, b""
         with self.open() as stream:
             for chunk in _chunks(stream):
-                check_size(size := size + len(chunk))
+                size = size + len(chunk)
+                check_size(size)
                 unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
                 if unbroken > MAX_LINE_BYTES:
                     raise InputError(
@@ -103,7 +104,7 @@ class Source:
             "".encode(encoding)
         except (LookupError, UnicodeError):
             raise InputError(
-                f"Unknown encoding {encoding!r}. Set encoding (--encoding) to a name such as "
+                f"Unknown encoding {encoding!r}. Set `encoding=` to a name such as "
                 "utf-8, cp1252 or shift_jis."
             ) from None
         if codecs.lookup(encoding).name == "utf-8":
@@ -111,8 +112,8 @@ class Source:
         if len(_CONTROL.findall(self.start.decode(encoding, "ignore"))) > len(self.start) / 50:
             raise InputError(
                 "This is neither text nor a workbook. Save the table as CSV or xlsx, give a "
-                "Parquet or Stata file the suffix .parquet or .dta, or set encoding "
-                "(--encoding) if it is text."
+                "Parquet or Stata file the suffix .parquet or .dta, or set `encoding=` "
+                "if it is text."
             )
         return io.TextIOWrapper(self.open(), encoding=encoding)
 

@@ -90,7 +90,7 @@ def _choose(
             filled = [s for s in filled if _has_numbers(s)] or filled
         if len(filled) > 1:
             listed = ", ".join(repr(s.name) for s in filled)
-            raise InputError(f"Several sheets hold data: {listed}. Set sheet (--sheet) to one.")
+            raise InputError(f"Several sheets hold data: {listed}. Set `sheet=` to one.")
         if not filled:
             raise InputError("The workbook is empty.")
         chosen = filled[0]
@@ -98,7 +98,8 @@ def _choose(
         known = {str(number): name for number, name in enumerate(names, 1)}
         if isinstance(sheet, str):
             known |= {name.strip().casefold(): name for name in names}
-        if (name := known.get(str(sheet).strip().casefold())) is None:
+        name = known.get(str(sheet).strip().casefold())
+        if name is None:
             raise unknown_name("sheet", sheet, names)
         chosen = load(name)
     if chosen.end is None:

@@ -49,7 +49,8 @@ def _parquet(path: Path, codes: Convention) -> pd.DataFrame:
         if isinstance(index, dict) and index["name"] is not None:
             (name,) = distinct_names([str(index["name"])], taken=table.columns)
             table[name] = range(index["start"], index["stop"], index["step"])
-    if unnamed := [name for name in table if name.startswith("__index_level_")]:
+    unnamed = [name for name in table if name.startswith("__index_level_")]
+    if unnamed:
         table = table.set_index(unnamed).rename_axis([None] * len(unnamed))
     return pd.DataFrame({name: codes.without_missing(column) for name, column in table.items()})
 

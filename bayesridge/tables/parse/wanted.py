@@ -21,7 +21,8 @@ class Wanted:
         """Return the line that names the columns, 0 if there is none, or None if that is open."""
         names = {*map(fold, [*self.numbers, *self.categories])}
         filled = {line: {*map(fold, cells)} - {""} for line, cells in rows}
-        if lines := [line for line, cells in filled.items() if names <= cells]:
+        lines = [line for line, cells in filled.items() if names <= cells]
+        if lines:
             return max(lines, key=lambda line: len(filled[line]))
         first = rows[0][1]
         return 0 if len(first) == self.convention.unnamed and any(map(is_number, first)) else None

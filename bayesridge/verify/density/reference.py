@@ -127,7 +127,8 @@ class Density(Reference):
 
         walked, settled = walk_from(self._draws)
         # Draws that are far off, as an unconverged fit's are, make a worse start than the peak.
-        if not settled and (nearer := about_the_peak(space, self._draws, rng)):
+        nearer = None if settled else about_the_peak(space, self._draws, rng)
+        if nearer:
             again, settled = walk_from(nearer)
             if settled:
                 walked = again

@@ -148,7 +148,8 @@ def about_the_peak(space: Space, draws: Walkers, rng: np.random.Generator) -> Wa
         values, slopes = space.with_gradient(point[None])
         return values[0], slopes[0]
 
-    if (found := peak(log_density, draws.points[draws.values.argmax()])) is None:
+    found = peak(log_density, draws.points[draws.values.argmax()])
+    if found is None:
         return None
     points = moved(*found, rng.standard_normal((_ABOUT_THE_PEAK, len(space.names))))
     values = space.log_density(points)

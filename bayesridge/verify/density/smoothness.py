@@ -36,10 +36,11 @@ class Evaluated(NamedTuple):
 
     @classmethod
     def at(cls, space: Space, points: Array) -> "Evaluated":
-        return cls(points, *space.with_gradient(points))
+        values, slopes = space.with_gradient(points)
+        return cls(points, values, slopes)
 
     def take(self, index: Array) -> "Evaluated":
-        return Evaluated(*(field[index] for field in self))
+        return Evaluated(self.points[index], self.values[index], self.slopes[index])
 
 
 def smooth_coordinates(space: Space, draws: Evaluated, rng: np.random.Generator) -> Array:

@@ -1,4 +1,4 @@
-"""The PyMC twins' densities, checked without sampling."""
+"""The PyMC models' densities, checked without sampling."""
 
 import runpy
 from dataclasses import replace
@@ -38,10 +38,10 @@ def data(rng):
     return X, X @ [1.0, -2.0] + rng.normal(size=9)
 
 
-def log_density(twin):
+def log_density(built):
     """Of the variables themselves, given the sampler's values, which hold log noise_sd."""
-    function = twin.compile_logp(jacobian=False, mode="FAST_COMPILE")
-    names = [value.name for value in twin.value_vars]
+    function = built.compile_logp(jacobian=False, mode="FAST_COMPILE")
+    names = [value.name for value in built.value_vars]
     return lambda **point: float(function({name: np.asarray(point[name]) for name in names}))
 
 
@@ -54,28 +54,28 @@ def exact_log_density(exact, w, sd):
 
 
 @each_case
-def test_the_twin_is_the_exact_posterior_times_the_evidence(model, weights, data, rng):
-    exact, twin = model.fit(*data, weights), log_density(br.to_pymc(model, *data, weights))
+def test_the_pymc_model_is_the_exact_posterior_times_the_evidence(model, weights, data, rng):
+    exact, built = model.fit(*data, weights), log_density(br.to_pymc(model, *data, weights))
     for sd in (0.3, 1.0, 2.0, 7.0):
         w = rng.normal(size=exact.mean.shape)
-        gap = twin(w=w, noise_sd_log__=np.log(sd)) - exact_log_density(exact, w, sd)
+        gap = built(w=w, noise_sd_log__=np.log(sd)) - exact_log_density(exact, w, sd)
         assert gap == pytest.approx(exact.log_evidence, abs=1e-7)
 
 
 @each_case
 @pytest.mark.parametrize("n", [2, 9])
-def test_the_compact_twin_has_that_density_under_any_whitening(model, weights, n, data, rng):
+def test_the_compact_model_has_that_density_under_any_whitening(model, weights, n, data, rng):
     if n == 2 and not isinstance(model, br.KnownNoiseModel):
         model = br.UnknownNoiseModel(1.0, 3.0, 1.0, unit_prior=FULL, intercept=model.intercept)
     exact = model.fit(data[0][:n], data[1][:n], None if weights is None else weights[:n])
     p, known = len(exact.mean), isinstance(model, br.KnownNoiseModel)
-    right, twin = Whitening.of(exact), compact_model(p, known)
+    right, built = Whitening.of(exact), compact_model(p, known)
     wrong = replace(right, shift=rng.normal(size=p), root=rng.normal(size=(p, p)))
     if not known:
         wrong = replace(wrong, noise_centre=3.0, noise_spread=0.6)
-    density = log_density(twin)
+    density = log_density(built)
     for whitening in (right, wrong):
-        import_pymc().set_data(compact_data(exact.model, exact._rows, whitening), model=twin)
+        import_pymc().set_data(compact_data(exact.model, exact._rows, whitening), model=built)
         gaps = []
         for _ in range(5):
             point = {"u": rng.normal(size=p), "t": rng.normal()}
@@ -86,21 +86,21 @@ def test_the_compact_twin_has_that_density_under_any_whitening(model, weights, n
 
 
 @pytest.mark.parametrize("name", ["known_noise", "unknown_noise"])
-def test_the_hand_written_models_have_the_twins_density(name, data, rng):
+def test_the_hand_written_models_have_the_pymc_models_density(name, data, rng):
     import_pymc()  # first, and quietly: ArviZ 0.x warns when it is imported
     build = runpy.run_path(Path(__file__).parents[2] / "models" / f"{name}.py")["build"]
     # The shipped constants are mostly 1, which would hide a variance used as an sd.
     build.__globals__.update(PRIOR_SD=2, NOISE_SD=0.5, PENALTY=0.7, NOISE_SHAPE=3, NOISE_SCALE=1.5)
     known = name == "known_noise"
     model = br.KnownNoiseModel(br.Prior(2.0), 0.5) if known else br.UnknownNoiseModel(0.7, 3, 1.5)
-    by_hand, twin = log_density(build(*data)), log_density(br.to_pymc(model, *data))
+    by_hand, built = log_density(build(*data)), log_density(br.to_pymc(model, *data))
     for sd in (0.3, 1.0, 7.0):
         w, jacobian = rng.normal(size=2), 0 if known else np.log(2 * sd)
         found = by_hand(w=w, noise_variance_log__=2 * np.log(sd)) + jacobian
-        assert found == pytest.approx(twin(w=w, noise_sd_log__=np.log(sd)))
+        assert found == pytest.approx(built(w=w, noise_sd_log__=np.log(sd)))
 
 
-def test_a_twin_does_not_join_the_model_that_the_caller_has_open(data):
+def test_a_pymc_model_does_not_join_the_model_that_the_caller_has_open(data):
     with import_pymc().Model() as outer:
         br.to_pymc(CASES["known"][0], *data)
         compact_model.__wrapped__(2, True)
@@ -109,11 +109,11 @@ def test_a_twin_does_not_join_the_model_that_the_caller_has_open(data):
 
 @pytest.mark.parametrize("known", [True, False])
 @pytest.mark.parametrize("p", [1, 2, 19])
-def test_the_machine_code_has_the_compact_twins_density_and_gradient(p, known, rng):
-    twin, size = compact_model(p, known), p + (not known)
+def test_the_machine_code_has_the_compact_models_density_and_gradient(p, known, rng):
+    built, size = compact_model(p, known), p + (not known)
     data = {"factor": np.triu(rng.normal(size=(p + 1, p))), "offset": rng.normal(size=p + 1)}
     data |= {} if known else {"noise": np.array([0.4, 7.0, 2.5])}
-    import_pymc().set_data(data, model=twin)
+    import_pymc().set_data(data, model=built)
     ready = precompiled(data)
 
     def evaluate(point):
@@ -126,6 +126,6 @@ def test_the_machine_code_has_the_compact_twins_density_and_gradient(p, known, r
     named = {"u": point[:p]} | ({} if known else {"t": np.asarray(point[p])})
     status, value, gradient = evaluate(point)
     assert status == 0
-    assert value == pytest.approx(log_density(twin)(**named), rel=1e-12)
-    assert gradient == pytest.approx(twin.compile_dlogp(mode="FAST_COMPILE")(named), rel=1e-10)
+    assert value == pytest.approx(log_density(built)(**named), rel=1e-12)
+    assert gradient == pytest.approx(built.compile_dlogp(mode="FAST_COMPILE")(named), rel=1e-10)
     assert evaluate(np.full(size, -1e200))[0] > 0
