@@ -41,6 +41,7 @@ def write_the_files_that_the_pages_name():
     draws.to_dataset(name="beta").to_netcdf("trace.nc", group="posterior", engine="h5netcdf")
 
 
+@pytest.mark.slow
 @every_page
 def test_the_code_runs(page, cli, capsys):
     from matplotlib import pyplot

@@ -88,6 +88,7 @@ TAKE_DRAWS_OF_A_PYMC_MODEL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", TAKE_DRAWS | TAKE_DRAWS_OF_A_PYMC_MODEL)
 def test_every_form_of_draws_gives_what_the_array_does(entry, tmp_path):
     run = (TAKE_DRAWS | TAKE_DRAWS_OF_A_PYMC_MODEL)[entry]
@@ -162,6 +163,7 @@ def table_fit(request):
     return br.fit_table(TABLE, f"{request.param} ~ a + b")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:WAIC is unreliable")
 @pytest.mark.parametrize("entry", TAKE_A_POSTERIOR)
 def test_a_tables_fit_gives_what_its_posterior_does(entry, table_fit, tmp_path, monkeypatch):

@@ -105,6 +105,7 @@ def test_the_theory_page_names_examples_that_use_each_function_of_their_row():
             assert not {f"br.{name}" for name in names} - names_used_by(example.strip("`")), topic
 
 
+@pytest.mark.slow
 def test_accuracy_against_size(run):
     # The breast cancer data dip by too little for ten repeats to show it, so the digits must.
     digits = run()["digits"]  # by n / d, then penalty, then repeat
@@ -121,6 +122,7 @@ def test_bayesian_regression(run):
     assert np.all(np.abs(misses[200].mean(axis=0)) < 4 * misses[200].std(axis=0))
 
 
+@pytest.mark.slow
 def test_bound_against_rows(run):
     found = run(sizes=[300, 10_000], repeats=1)
     true = found.pop("a random draw: true error")
@@ -184,6 +186,7 @@ def test_bound_training_variance(run):
         assert mcmc[200][1][prior]().bound == pytest.approx(bound().bound, rel=0.01)
 
 
+@pytest.mark.slow
 def test_choosing_the_penalty(run):
     diabetes, cancer = run().values()  # each split's test error, as a share above the cheat's
     for criterion in ("mallows", "loo", "log_evidence"):
@@ -229,6 +232,7 @@ def test_funnel(run):
     assert abs(share_z(draws["exact"].idata["posterior"]["scale"].to_numpy() < 0.3, neck)) < 4
 
 
+@pytest.mark.slow
 def test_gaussian_process_rate(run):
     measured, theory = np.transpose(run())
     # The theory is a limit, and these sizes fall up to 0.1 faster. A standard error is up to 0.02.
@@ -288,6 +292,7 @@ def test_sampler_test_bench(run):
     assert costs["NUTS"] < 4**2 / 100
 
 
+@pytest.mark.slow
 def test_singularity(run):
     variances, exact = run(d=20)
     slight, large = ({n: np.median(v) for n, v in variances[p].items()} for p in (1e-6, 1.0))
@@ -296,6 +301,7 @@ def test_singularity(run):
     assert all(abs(z(variances[1e-6][n], exact[n])) < 4 for n in (8, 40))
 
 
+@pytest.mark.slow
 def test_study_bias_variance(run):
     for name, study in run(replicates=60, steps=2).items():
         for metric, sign in (("squared_bias", -1), ("variance", 1)):
@@ -303,6 +309,7 @@ def test_study_bias_variance(run):
             assert sign * np.diff(ends["mean"]).item() > 4 * np.hypot(*ends["se"].to_numpy()), name
 
 
+@pytest.mark.slow
 def test_study_coefficient_scatter(run):
     l2, l1 = (coef[:, 1] for coef in run(replicates=60).values())
     assert stats.shapiro(l2).pvalue > 1e-4
@@ -332,6 +339,7 @@ def test_study_overfitting(run):
     assert z(found["bayes_train"]) < -4 < 4 < z(found["bayes_test"])
 
 
+@pytest.mark.slow
 def test_study_prior_map(run):
     linear, logistic = (
         study["per_replicate"].squeeze().transpose("truth", "learner", "replicate").to_numpy()
@@ -382,6 +390,7 @@ def test_training_and_test_error(run):
         assert_allclose(test.mean(axis=1), 0.5**2 + found["bias"] + found["variance"])
 
 
+@pytest.mark.slow
 def test_the_notebook_shows_every_result_as_a_page_or_a_figure(tmp_path):
     # In a process of its own, since the kernel's sockets and event loop outlive a test.
     command = [

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import typer
 
 import bayesridge as br
@@ -106,6 +107,7 @@ def test_the_interface_is_as_recorded():
     assert sorted(found - recorded()) == [], "record these additions"
 
 
+@pytest.mark.slow
 def test_every_name_loads_first():
     script = """
 import sys, bayesridge

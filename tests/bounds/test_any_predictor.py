@@ -46,6 +46,7 @@ def test_the_betting_bound_by_a_plain_loop(rng):
         assert br.pac_bayes.betting_bound(losses, 0.2) == pytest.approx(gambled(losses, 0.2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounds", [10_000, 12])
 def test_betting_fails_at_about_its_rate_also_with_bets_kept_for_a_while(rounds, rng, monkeypatch):
     monkeypatch.setattr(betting, "_MOST_ROUNDS", rounds)
@@ -60,6 +61,7 @@ def test_many_rows_bring_betting_near_the_normal_limit(rng):
     assert 1 < gap / stats.sem(losses) < 3
 
 
+@pytest.mark.slow
 def test_sorted_rows_are_shuffled_first(rng):
     y, zero = np.sort(np.abs(Y - X[:, 0])), lambda X: 0 * X[:, 0]
     found = br.certify_held_out(zero, X, y, loss=CLIPPED, rng=4)

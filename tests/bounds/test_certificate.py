@@ -46,6 +46,7 @@ def test_classification_certificates_hold(centre):
     assert_rare(held_out.bound < error_rate(half.mean, centre), 0.2)
 
 
+@pytest.mark.slow
 def test_regression_certificates_hold():
     X, y = TRUTH.simulate(300, rng=0, replicates=300)
     fit = MODEL.fit(X, y)

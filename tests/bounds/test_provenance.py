@@ -37,6 +37,7 @@ def test_overwriting_the_callers_arrays_changes_nothing(learner):
         br.certify_held_out(fit, *trained_on, loss=LOSS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FITS)
 def test_a_file_remembers_the_rows_behind_the_prior(kind, tmp_path):
     first, second, fresh = (TRUTH.simulate(50, rng) for rng in range(3))
@@ -73,6 +74,7 @@ def test_a_prior_that_rests_on_the_inputs_certifies_nothing_about_new_ones():
             br.training_variance_bound(model.fit(designs, y), designs, y, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [1, 2, 10, 1000])
 def test_inputs_that_match_by_chance_are_accepted(values, rng):
     X = rng.integers(values, size=(40, 2, 100, 1)) + 1.0

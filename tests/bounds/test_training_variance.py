@@ -27,6 +27,7 @@ def test_the_formula_by_hand(fitted):
     assert (result.kind, result.n, result.vacuous) == ("in-expectation", 100, True)
 
 
+@pytest.mark.slow
 def test_published_figures_and_the_optimal_tradeoff(fitted):
     best = br.best_prior(MODEL.fit(*TRUTH.simulate(100, rng=1, replicates=2000)))
 

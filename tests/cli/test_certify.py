@@ -115,6 +115,7 @@ def test_the_saved_regression_is_the_one_that_was_bet_on(run, cli, table):
     assert found["bound"] < found["pac_bayes"]["bound"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [["=no", "yes"], [-1, 1], ["x", "y", "z"], [10, 2, 7, -3]])
 def test_the_saved_classifier_makes_the_certified_errors(run, cli, table, labels):
     table = table.assign(y=np.array(labels)[pd.qcut(table.y, len(labels), labels=False)])

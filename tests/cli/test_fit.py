@@ -78,6 +78,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["fit", "certify"])
 def test_column_names_stay_text_in_the_terminal_and_the_page(command, cli, table, tmp_path):
     run = cli(command, "data.csv", "--target", HOSTILE, "--report", "out.html")

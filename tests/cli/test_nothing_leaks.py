@@ -24,6 +24,7 @@ def stored_size(path):
     return sum(array.size for array in xr.load_dataset(path, engine="h5netcdf").values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -52,6 +53,7 @@ def test_the_rows_are_kept_when_asked_for_and_a_small_category_is_named(cli):
     assert len(br.load("f.nc").loo()) == 500
 
 
+@pytest.mark.slow
 def test_only_an_output_of_the_same_kind_is_replaced_unless_forced(cli):
     for name in ("t.csv", "train.csv", "train.png"):
         TABLE.to_csv(name, index=False)
@@ -72,6 +74,7 @@ def test_only_an_output_of_the_same_kind_is_replaced_unless_forced(cli):
     assert Path("train.csv").read_bytes() == Path("p.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_threads_leave_no_filter_that_hides_warnings(tmp_path):
     TABLE[:3].to_csv(path := tmp_path / "t.csv", index=False)
     posterior = br.fit_table(TABLE, "y ~ center(log(wealth)) * job").posterior
@@ -95,6 +98,7 @@ def test_printing_a_result_spells_out_control_characters(rng):
         assert "x\\x1b[2J" in str(result)
 
 
+@pytest.mark.slow
 def test_damaged_machine_code_is_written_again(tmp_path):
     (tmp_path / "cached.py").write_text(
         "import numba\n"

@@ -27,6 +27,7 @@ params = {alpha = 0.1}
 """
 
 
+@pytest.mark.slow
 def test_a_file_gives_the_numbers_of_the_python_call(cli, tmp_path):
     (tmp_path / "study.toml").write_text(SPEC)
     assert "[/bold]" in cli("study", "study.toml", "--out", "out").stdout
@@ -102,6 +103,7 @@ def with_design(tmp_path):
     return "study", "study.toml", "--out", "out"
 
 
+@pytest.mark.slow
 def test_a_report_replaces_no_file_of_the_study(with_design, cli, tmp_path):
     (tmp_path / "hard").hardlink_to(tmp_path / "x.csv")
     (tmp_path / "soft").symlink_to("out")
@@ -116,6 +118,7 @@ def test_a_report_replaces_no_file_of_the_study(with_design, cli, tmp_path):
         cli(*with_design, "--report", "out/page.html")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["results.nc", "summary.csv", "bayes_test.png"])
 def test_the_studys_own_files_replace_no_input_or_protected_file(name, with_design, cli, tmp_path):
     cli(*with_design)

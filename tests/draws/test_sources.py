@@ -83,6 +83,7 @@ def files(reference):
     return sorted((reference / "cmdstan").glob("logistic_output_*.csv"))
 
 
+@pytest.mark.slow
 def test_cmdstans_files_give_the_posterior_of_their_model(files):
     draws = br.from_draws(files, coef="beta")
     assert draws.coef.shape == (4, 100, 2)

@@ -74,6 +74,7 @@ def test_moments_and_intervals(likelihood, case):
             assert np.all((law.cdf(end[:, None] - 1) @ share < chance) & (chance <= below))
 
 
+@pytest.mark.slow
 @every_likelihood
 def test_kl_risk(likelihood, case):
     posterior, w, share = case
@@ -93,6 +94,7 @@ def test_kl_risk(likelihood, case):
     assert_allclose(found.per_row, expected, rtol=1e-4 if found.se else 1e-6)
 
 
+@pytest.mark.slow
 @every_likelihood
 def test_the_monte_carlo_error_is_the_spread_of_repeats(likelihood, rng):
     draws = [br.from_draws(w, likelihood=likelihood) for w in rng.normal(0.4, 0.3, (60, 2, 250, 1))]
@@ -174,7 +176,7 @@ def test_what_cannot_be_scored_is_refused():
         "above 2": lambda: br.Truth([1], likelihood=StudentT(2, 1)),
         "gives the scale": lambda: br.GLM(br.Prior(), StudentT(4)),
         "must be br.likelihoods": lambda: br.GLM(br.Prior(), Poisson),
-        "log of the rate": lambda: br.Truth([100], likelihood=Poisson()).simulate(9, rng=0),
+        "log rate reaches": lambda: br.Truth([100], likelihood=Poisson()).simulate(9, rng=0),
     }.items():
         with pytest.raises(br.InputError, match=message):
             call()

@@ -51,6 +51,7 @@ def test_replicates_score_as_they_would_alone(fit, error, rng):
         assert expected.row_se == pytest.approx(stats.sem(expected.per_row))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0.0, 0.8])
 def test_standard_errors_match_the_spread_over_repeated_chains(correlation, rng):
     repeats = 120
@@ -71,6 +72,7 @@ def test_standard_errors_match_the_spread_over_repeated_chains(correlation, rng)
         assert abs(np.log(ratio)) < 4 / np.sqrt(2 * repeats), (evaluator.func, evaluator.keywords)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0.0, 0.9])
 @pytest.mark.parametrize("rows", [1, 300])
 def test_the_standard_error_of_a_close_vote(correlation, rows, rng):
@@ -89,6 +91,7 @@ def test_standard_errors_do_not_depend_on_units(rng):
     assert small.se * 1e24 == pytest.approx(usual.se)
 
 
+@pytest.mark.slow
 def test_ten_thousand_rows_by_four_thousand_draws_are_never_held_whole(rng):
     truth = br.Truth(coef=[1.0, -2.0, 0.0], noise_sd=1.0)
     X, y = truth.simulate(10_000, rng)

@@ -32,6 +32,7 @@ def test_a_log_loss_is_right_or_missing(prior_sd, all_given):
     assert np.array_equal(np.isnan(found.per_row.mean(axis=-1)), ~given)
 
 
+@pytest.mark.slow
 def test_a_study_gives_no_mean_of_the_easy_replicates():
     learners = {"right": Drawn(3.0), "wrong": Drawn(0.7)}
     with pytest.warns(br.BayesRidgeWarning) as caught:

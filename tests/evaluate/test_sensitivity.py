@@ -183,6 +183,7 @@ def test_what_cannot_be_examined_is_refused(fit, words):
         br.prior_sensitivity(fit)
 
 
+@pytest.mark.slow
 def test_the_plot_and_the_report(cli, tmp_path):
     from matplotlib.figure import Figure
 

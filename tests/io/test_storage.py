@@ -128,6 +128,7 @@ def test_a_failed_save_leaves_the_old_file_alone(failure, tmp_path, monkeypatch)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
+@pytest.mark.slow
 def test_every_damaged_byte_is_refused_before_hdf5_sees_it(tmp_path, monkeypatch):
     path = tmp_path / "fit.nc"
     br.save(KINDS["point"](), path)
@@ -183,6 +184,7 @@ def run_command(folder, *arguments, prelude="", **streams):
     return subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, **streams)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_is_one_message(tmp_path, rng):
     pd.DataFrame(rng.normal(size=(40, 2)), columns=["x", "y"]).to_csv(

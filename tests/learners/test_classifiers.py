@@ -229,6 +229,7 @@ def test_usps(reference):
     assert (np.sum(fit.classify(test.iloc[:, :-1]) == test["label"]), len(test)) == (1745, 2007)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stem", "sizes", "repeats"),
     [

@@ -74,6 +74,7 @@ def test_every_route_takes_the_offset(rng, tmp_path):
         br.run_study({"t": br.Truth([1, 1], likelihood=Poisson())}, {"m": model}, [9], ["waic"])
 
 
+@pytest.mark.slow
 def test_distant_modes_get_their_weights():
     y, w = np.array([-8.0] * 6 + [0] * 3 + [8] * 6), np.linspace(-12, 12, 24001)
     logs = stats.t.logpdf(y[:, None], 1, w, 0.3).sum(0) + stats.norm.logpdf(w, 1, 4)
@@ -108,6 +109,7 @@ def test_overdispersed_counts_are_said_first(rng, tmp_path):
         model.fit(X[:12], y[:12])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [-3, 0, 6])
 def test_poisson_counts_are_not_said_to_misfit(level, rng):
     X = rng.normal(size=(300, 3))

@@ -22,6 +22,7 @@ LEARNERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
 def test_a_discarded_fit_is_freed_at_once(learner):
     X, y = br.Truth(np.ones(3), 1.0).simulate(40, rng=0)

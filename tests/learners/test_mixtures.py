@@ -136,6 +136,7 @@ def test_leave_one_out_is_a_ratio_of_evidences(case):
     assert_allclose(fit.loo()[:2], whole.log_evidence - np.array(rest), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_draws_have_the_exact_moments(case):
     fit, dense = case[0], case[1]()
     centred = fit.sample(100_000, rng=0) - dense.mean
@@ -227,6 +228,7 @@ def test_an_outlier_is_left_out_and_predicted_exactly(rng):
     assert_allclose(model.fit(X[1:], y[1:]).predict(X[:1]).log_prob(y[:1]), expected, rtol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["unpooled and an intercept", "sparse"])
 def test_replicates_updates_and_rows_of_weight_0(name, rng):
     model, truth = CASES[name][0][0], br.Truth([1, 0, -1, 0.5], 1.0)
@@ -241,6 +243,7 @@ def test_replicates_updates_and_rows_of_weight_0(name, rng):
     assert_allclose(without.loo(), [last.loo()[0], *rest.loo()], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_inclusion_is_calibrated_and_the_true_prior_has_the_least_risk():
     prior = br.SparseCoefficients(2, 2.0)
     truth = br.Truth(prior, 1.0, n_features=6).draw(0, 200)
@@ -284,6 +287,7 @@ def test_a_study_file_names_both_and_a_changed_hyperprior_is_another_study(tmp_p
         br.run_study(**plan, out=tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_the_verdict_covers_the_scale():
     right = FIT.to_draws(rng=0).idata["posterior"]
     assert br.agreement(right, FIT)

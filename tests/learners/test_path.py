@@ -76,6 +76,7 @@ def test_mallows_is_unbiased_for_the_error_at_the_same_inputs(rng):
         assert_within_errors(path.mallows - error, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inputs", ["normal", "uniform", "positive"])
 @pytest.mark.parametrize("intercept", [False, True])
 def test_leave_one_out_on_degree_ten_polynomials(inputs, intercept, rng):

@@ -26,6 +26,7 @@ def test_evidence_and_predictive_are_those_of_a_multivariate_t(n, rng):
     assert_allclose(earlier.predict(X[-1:]).log_prob(y[-1:]), marginal(rows) - marginal(rows[:-1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("penalty", [0.0, 0.7])
 @pytest.mark.parametrize("tempering", [1.0, 0.6])
 def test_intercept_and_tempering_by_integrating_over_the_noise(penalty, tempering, rng):

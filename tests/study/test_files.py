@@ -13,6 +13,7 @@ DATA = Path(__file__).parent / "data"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*The evidence is greatest")
 @pytest.mark.parametrize("name", sorted(p.stem for p in EXAMPLES.glob("studies/*.toml")))
 def test_each_example_file_runs(name):
@@ -52,6 +53,7 @@ def test_a_stored_study_is_extended(folder):
     np.testing.assert_allclose(extended, fresh, rtol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*There is no certificate", "ignore:.*are flagged")
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_glm_keeps_its_meaning(version, tmp_path, recwarn):

@@ -19,6 +19,7 @@ def values(truth, learners, n, metrics, **settings):
     return results["per_replicate"].squeeze(["truth", "n"]).to_numpy()
 
 
+@pytest.mark.slow
 def test_a_logistic_study_reaches_watanabes_limits():
     metrics = [
         f"{kind}_{rows}" for rows in ("test", "train") for kind in ("bayes", "gibbs", "oracle")

@@ -14,6 +14,7 @@ def run(metrics, learner=MODEL, **settings):
     return br.run_study(TRUTH, {"m": learner}, [30], metrics, **{"replicates": 6} | settings)
 
 
+@pytest.mark.slow
 def test_a_function_sees_its_own_replicate_and_cannot_spoil_the_others():
     def distance(fit, data):
         data.X[:] = data.y_test[:] = 0

@@ -90,6 +90,7 @@ def test_the_proportional_limits(n, d, ridgeless, optimal):
         assert_within_errors(values(results, "estimation_error", 1), ridgeless)
 
 
+@pytest.mark.slow
 def test_the_split_and_scikit_learn_against_the_exact_law(rng):
     X = rng.normal(size=(12, 3))
     truth = br.Truth(br.Prior(1.0), 0.5, design=X)
@@ -104,6 +105,7 @@ def test_the_split_and_scikit_learn_against_the_exact_law(rng):
     assert_allclose(results["difference"], 0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_for_classes_the_split_adds_up_to_the_brier_score():
     truth = br.GaussianClasses([[-0.5, 0], [0.5, 0]])
     learners = {"tree": tree.DecisionTreeClassifier(), "lda": br.LDA(), "ridge": br.Ridge(1.0)}

@@ -31,6 +31,7 @@ def as_first_release(path, **changes):
     np.savez(path, **kept | changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["bayes_test", "coverage"])
 @pytest.mark.parametrize(
     "source",
@@ -98,6 +99,7 @@ def test_two_studies_that_both_found_the_folder_empty(tmp_path, monkeypatch):
         run(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stamped", [True, False])
 @pytest.mark.parametrize("other", [{"rng": 1}, {"metrics": ["bayes_test", "width"]}])
 def test_a_chunk_from_another_study_is_refused(other, stamped, tmp_path):
@@ -121,6 +123,7 @@ def test_what_another_release_scored_differently_is_kept_and_computed_again(tmp_
     assert next(tmp_path.glob("superseded-*/*.npz")).read_bytes() == old
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*is damaged")
 def test_no_flipped_bit_in_a_chunk_changes_a_number(tmp_path):
     right = run(tmp_path)

@@ -40,6 +40,7 @@ def assert_same(left, right):
     xr.testing.assert_allclose(left, right, rtol=1e-11, atol=1e-13)
 
 
+@pytest.mark.slow
 def test_chunk_sizes_and_jobs(study):
     plain = br.run_study(**study)
     assert_same(br.run_study(**study, memory_mb=0.2), plain)
@@ -48,6 +49,7 @@ def test_chunk_sizes_and_jobs(study):
     assert_same(longer["per_replicate"][..., :30], plain["per_replicate"].sel(n=[20]))
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_on_loopback(study):
     from distributed import LocalCluster
 
@@ -85,6 +87,7 @@ def test_a_default_may_be_spelled_out(study, tmp_path):
         br.run_study(**study | {"learners": {"m": model}}, out=tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes(study, tmp_path):
     script = (
         "import os, signal, bayesridge as br\n"
@@ -137,6 +140,7 @@ def cluster():
         yield cluster
 
 
+@pytest.mark.slow
 def test_the_engines_run_any_function_on_this_release_alone(cluster, monkeypatch):
     calls, address = [(2, k) for k in range(7)], cluster.scheduler_address
     monkeypatch.setattr(engines, "_WINDOW", 3)
@@ -147,6 +151,7 @@ def test_the_engines_run_any_function_on_this_release_alone(cluster, monkeypatch
         list(engines.run_chunks(pow, calls, 1, address))
 
 
+@pytest.mark.slow
 def test_a_cluster_whose_workers_are_gone_says_why_it_waits(cluster, monkeypatch):
     monkeypatch.setattr(engines, "_WINDOW", 1)
     results = engines.run_chunks(pow, [(2, 1), (2, 2)], 1, cluster.scheduler_address)
@@ -159,6 +164,7 @@ def test_a_cluster_whose_workers_are_gone_says_why_it_waits(cluster, monkeypatch
     assert "no workers" in said[0]
 
 
+@pytest.mark.slow
 def test_the_workers_of_a_killed_study_end_and_its_scratch_is_cleared(study, tmp_path):
     script = (
         "import os, signal, bayesridge as br\n"

@@ -27,6 +27,7 @@ def study(learners, metrics, truths=LINEAR, replicates=20, **options):
     return results.isel(truth=0, n=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -43,6 +44,7 @@ def test_0_1_loss_is_the_estimators_own_error(estimator, rng):
     assert abs(found["mean"] - errors.mean()) < 4 * np.hypot(found["se"], errors.std() / 60**0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [

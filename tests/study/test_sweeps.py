@@ -160,6 +160,7 @@ def read(tmp_path, old="", new=""):
     return br.read_study(tmp_path / "map.toml")
 
 
+@pytest.mark.slow
 def test_a_file_gives_what_python_does_and_the_command_draws_it(results, tmp_path, cli):
     read(tmp_path)
     printed = cli("study", "map.toml", "--out", "map", "--figures", "svg").stdout
@@ -274,6 +275,7 @@ def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(interc
     np.testing.assert_allclose(shared, alone.sel(metric=metrics), rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_the_command_draws_every_family(tmp_path, cli):
     ridge = 'ridge = { kind = "ridge", penalty = { sweep = "pen" }, noise_sd = 1.0 }'
     (tmp_path / "two.toml").write_text(FILE.replace("[sweeps]", "[sweeps]\npen = [1, 2]") + ridge)

@@ -150,7 +150,7 @@ def test_the_target_never_stands_in_for_a_feature(table):
 
 def test_a_likely_sentinel_is_pointed_out(table):
     table.loc[[2, 5], "x"] = -999
-    assert "--missing=-999" in make_design(table, "y").notices[-1]
+    assert "`missing=[-999]`" in make_design(table, "y").notices[-1]
 
 
 def test_numbers_that_could_be_dates_are_pointed_out(table):

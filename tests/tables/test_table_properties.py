@@ -81,6 +81,7 @@ def columns(table):
     return {name: [None if pd.isna(v) else v for v in column] for name, column in table.items()}
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(files())
 def test_a_stated_dialect_is_read_exactly(path, file):
@@ -89,6 +90,7 @@ def test_a_stated_dialect_is_read_exactly(path, file):
     assert columns(read_table(path, **options)) == table
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(files())
 def test_a_detected_dialect_is_read_exactly_or_asked_about(path, file):
@@ -97,7 +99,7 @@ def test_a_detected_dialect_is_read_exactly_or_asked_about(path, file):
     try:
         found = read_table(path)
     except InputError as error:
-        if "--decimal" not in str(error):
+        if "`decimal=`" not in str(error):
             raise
         found = read_table(path, decimal=options["decimal"])
     # The one documented default: with no sign of a decimal comma, 1.234 has a decimal point.

@@ -37,13 +37,13 @@ def test_a_sheet_with_a_title_and_margins(save):
 def test_true_numbers_do_not_depend_on_the_decimal_mark_of_text(save):
     table = read_table(save(data=[["x", "y"], [1.234, "2,5"], ["#DIV/0!", 1e-20]]))
     assert table.fillna(0).to_numpy().tolist() == [[1.234, 2.5], [0, 1e-20]]
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal=`"):
         read_table(save(data=[["x", "y"], [1.5, "1,234"]]))
 
 
 def test_choosing_a_sheet(save):
     path = save(first=[["x"], [1]], second=[["y"], [2]])
-    with pytest.raises(InputError, match=r"'first', 'second'.*--sheet"):
+    with pytest.raises(InputError, match=r"'first', 'second'.*`sheet=`"):
         read_table(path)
     with pytest.raises(InputError, match="Did you mean 'second'"):
         read_table(path, sheet="secnd")

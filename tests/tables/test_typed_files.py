@@ -82,4 +82,4 @@ def test_a_typed_file_under_another_name_is_told_its_suffix(tmp_path):
 @pytest.mark.parametrize("code", [999_999, 999_999_999])
 def test_a_long_run_of_nines_is_pointed_out(code):
     table = TABLE.assign(y=TABLE.y.mask(TABLE.index < 87, code))
-    assert f"(--missing={code})" in " ".join(br.fit_table(table, "y").notices)
+    assert f"`missing=[{code}]`" in " ".join(br.fit_table(table, "y").notices)

@@ -102,6 +102,7 @@ def test_noise_that_is_not_paired_with_its_coefficients(rng):
     assert judge(exact, draws, draws.coef[::-1]).verdict == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0.0, 0.6, -0.6])
 def test_false_alarms_on_right_chains(correlation, rng):
     """Negative correlation, as NUTS has, gives means and squares very different sample sizes."""
@@ -115,6 +116,7 @@ def test_false_alarms_on_right_chains(correlation, rng):
     assert fewest <= verdicts.count("disagree") <= most
 
 
+@pytest.mark.slow
 def test_the_detectable_shift_is_caught_four_times_in_five(rng):
     exact, runs = KNOWN.fit(*data(1)), 150
     shift = br.agreement(exact.to_draws(rng=rng), exact).detectable_shift * exact.sd
@@ -203,6 +205,7 @@ def slow(rng, shape, correlation=0.8):
     return signal.lfilter([1], [1, -correlation], white, axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "draw",
     [
@@ -294,6 +297,7 @@ def test_with_unknown_noise_the_table_and_the_words_are_about_the_plain_quantiti
     np.testing.assert_allclose(gap[1], (values[:, :1] <= cuts).mean(axis=0) - gap[0], atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dof", [1, 3, 10])
 def test_heavy_tails_neither_hide_a_spread_nor_fake_one(dof):
     exact = br.UnknownNoiseModel(0.0).fit(*data(2, n=2 + dof))

@@ -36,12 +36,14 @@ def judged(request, rng):
     return judge
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0.0, -0.75])
 def test_right_draws_of_400_parameters_agree(judged, correlation, rng):
     found = judged(chain(rng, correlation, (*SIZE, 400)))
     assert found, found
 
 
+@pytest.mark.slow
 def test_there_may_be_more_parameters_than_draws(judged, rng):
     draws = rng.normal(size=(4, 200, 900))
     assert judged(draws)
@@ -49,6 +51,7 @@ def test_there_may_be_more_parameters_than_draws(judged, rng):
     assert (found.verdict, found.worst) == ("disagree", "the overall spread")
 
 
+@pytest.mark.slow
 def test_the_stated_shift_is_the_slowest_parameters_and_is_caught(judged, rng):
     def draws():
         return np.dstack([rng.normal(size=(*SIZE, 2)), chain(rng, 0.6, SIZE)])
@@ -64,6 +67,7 @@ def test_the_stated_shift_is_the_slowest_parameters_and_is_caught(judged, rng):
     assert missed >= stats.binom.ppf(0.001, runs, 0.8)
 
 
+@pytest.mark.slow
 def test_var_names_narrow_the_question(judged, rng):
     draws = rng.normal(size=(*SIZE, 3)) + np.array([0, 0, 0.5])
     names = list(judged(draws).table.index)

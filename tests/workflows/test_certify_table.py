@@ -41,6 +41,7 @@ def learnt(monkeypatch):
 LEARNT = {"classes": 60, "coin flips": 60, "regression": 40}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", LEARNT)
 def test_the_whole_recipe_holds(task, rng, learnt):
     failures, runs, delta = np.zeros(2), 40, 0.05
@@ -86,6 +87,7 @@ def test_the_second_half_changes_nothing_that_is_learnt(task, rng, learnt):
         br.certify_held_out(before.posterior, X, y, loss=loss)
 
 
+@pytest.mark.slow
 def test_breast_cancer(reference):
     table = br.read_table(reference / "classification/wdbc.csv.gz")
     bounds = [br.certify_table(table, "label", rng=seed).certificate.bound for seed in range(30)]

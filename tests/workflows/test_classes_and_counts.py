@@ -29,6 +29,7 @@ def visits(n, seed=0):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "likelihood", "family"),
     [("count", "poisson", sm.families.Poisson()), ("ill", None, sm.families.Binomial())],
@@ -47,6 +48,7 @@ def test_a_large_table_matches_statsmodels(target, likelihood, family):
     assert not fit.caveat
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [(0, 1), (-1, 1), (False, True), ("no", "yes")])
 def test_two_classes_are_logistic_unless_told_otherwise(classes):
     table = visits(80)[["x", "ill"]]
@@ -82,6 +84,7 @@ def test_leave_one_out_matches_refits():
         br.compare_models(fits | {"line": br.fit_table(table, "count ~ x")})
 
 
+@pytest.mark.slow
 def test_the_commands_save_predict_and_report(cli, tmp_path):
     table = visits(200)
     table.to_csv("t.csv", index=False)
@@ -98,6 +101,7 @@ def test_the_commands_save_predict_and_report(cli, tmp_path):
     assert_allclose(pd.read_csv("p.csv")["mean"], 2 * once["mean"])
 
 
+@pytest.mark.slow
 def test_a_misfit_is_said_first_and_is_saved(cli, rng):
     table = visits(300)
     table["count"] = rng.poisson(20 * rng.gamma(0.5, 2, 300))
@@ -108,6 +112,7 @@ def test_a_misfit_is_said_first_and_is_saved(cli, rng):
         assert "does not fit" in cli("predict", "fit.nc", "t.csv").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The leverage is near 1")
 def test_intervals_that_only_the_prior_ends_are_named():
     table = visits(90)
@@ -146,6 +151,7 @@ def test_offsets_add_up_and_may_stand_alone():
     assert abs(rates.mean() - expected) < 4 * rates.std() / 1200**0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rare", ["a", "z"], ids=["baseline", "other"])
 def test_a_few_rows_without_events_are_no_effect(rare):
     table = pd.DataFrame({"g": ["m", "n"] * 500 + [rare] * 3, "y": [1] * 100 + [0] * 903})
@@ -153,6 +159,7 @@ def test_a_few_rows_without_events_are_no_effect(rare):
     assert predicted["mean_upper"].item() > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The leverage is near 1")
 def test_leave_one_out_sees_beyond_separated_classes(rng):
     table = pd.DataFrame(rng.normal(size=(16, 12))).add_prefix("x").assign(y=[0, 1] * 8)

@@ -63,13 +63,16 @@ def test_coefficients_in_real_units():
     np.testing.assert_allclose(ax.lines[0].get_xdata(), posterior.mean[1:])
 
 
+@pytest.mark.slow
 def test_the_page_is_the_commands(cli, tmp_path):
     TABLE.to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "y", "--report", "command.html")
     br.report(br.fit_table("t.csv", "y"), "python.html", title="y in t.csv")
-    assert (tmp_path / "python.html").read_bytes() == (tmp_path / "command.html").read_bytes()
+    python, command = ((tmp_path / f"{name}.html").read_text() for name in ("python", "command"))
+    assert command == python.replace("`drop=`", "--drop") != python
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_pages_and_notebooks(tmp_path):
     name, model = "<b>y</b>", br.KnownNoiseModel(br.Prior(), 1.0)
     table = TABLE.rename(columns={"y": name, "u": "<b>u"})

@@ -162,6 +162,7 @@ def test_named_priors_are_in_the_datas_units_with_the_noise_known_or_not():
     assert unknown.without_rows().log_evidence == pytest.approx(unknown.posterior.log_evidence)
 
 
+@pytest.mark.slow
 def test_the_commands(cli, tmp_path):
     TABLE.to_csv("t.csv", index=False)
     formula, named = ["--formula", "log(y) ~ kind + x"], ["--prior", "kind[T.b]=1,0.001"]

@@ -113,7 +113,7 @@ class Poisson(Discrete):
 def _rate(predictor: Array) -> Array:
     if predictor.max() > _LARGEST_LOG_RATE:
         raise InputError(
-            f"A Poisson log rate reaches {predictor.max():.3g}, which is a count of more than 10^12. "
+            f"A Poisson log rate reaches {predictor.max():.3g}, a count of more than 10^12. "
             "Use smaller coefficients or inputs."
         )
     return np.asarray(np.exp(predictor))
