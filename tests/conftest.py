@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -20,6 +21,12 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("quick"):
         sys.meta_path.insert(0, SkipCompilers)
+
+
+def pytest_collection_finish():
+    # Compiling makes millions of objects, and each full collection would visit all the libraries'.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_runtest_setup(item):

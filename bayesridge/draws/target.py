@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesridge._base.arrays import Array
+from bayesridge._base.arrays import Array, row_blocks
 from bayesridge._base.labels import order_of
 from bayesridge.draws.foreign import from_draws
 from bayesridge.draws.linear import LinearDraws
@@ -56,6 +56,14 @@ class ModelTarget(Target):
         if "noise_sd" in template.variables:
             names.append("log_noise_sd")
         super().__init__(density.log_prob, density.grad, names)
+
+    def _at_many(self, points: Array) -> tuple[Array, Array]:
+        """Return the log density and its gradient at points (n, p), which our models take whole."""
+        assert self.grad is not None
+        rows = self._template._rows
+        blocks = [points[block] for block in row_blocks(len(points), len(rows.y) if rows else 1)]
+        values = np.concatenate([self.log_prob(block) for block in blocks])
+        return values, np.concatenate([self.grad(block) for block in blocks])
 
     def to_draws(self, samples: Any) -> LinearDraws:
         """Return a sampler's output as a posterior that `agreement` and the evaluators take.

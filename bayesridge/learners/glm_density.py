@@ -1,6 +1,7 @@
 """The log posterior density of a generalised linear model, and the Gaussian at its mode."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,11 +63,15 @@ class GLMDensity:
         )
         return gradient, self.likelihood.curvature(predictors, y)
 
+    @cached_property
+    def _inverse_basis(self) -> Array:
+        return np.linalg.inv(self.basis)
+
     def _white(self, theta: ArrayLike) -> Array:
         values, p = np.asarray(theta, dtype=float), len(self.centre)
         if values.shape[-1:] != (p,):
             raise InputError(f"theta has shape {values.shape}. Give it {p} entries, as in names.")
-        return np.linalg.solve(self.basis, (values - self.centre)[..., None])[..., 0]
+        return np.asarray((values - self.centre) @ self._inverse_basis.T)
 
     def log_prob(self, theta: ArrayLike) -> PerReplicate:
         """Return the log density, up to a constant, at one vector or at many (..., p)."""
@@ -75,7 +80,7 @@ class GLMDensity:
     def grad(self, theta: ArrayLike) -> Array:
         """Return the gradient of `log_prob`, with the shape of ``theta``."""
         by_u = self._slopes(self._white(theta), 0)[0]
-        return np.linalg.solve(self.basis.T, by_u[..., None])[..., 0]
+        return np.asarray(by_u @ self._inverse_basis)
 
     def coefficients(self, u: Array) -> Array:
         """Return the coefficients w at each u (..., p)."""

@@ -69,7 +69,7 @@ def test_the_prostate_file(cli, reference):
     [
         (["data.csv"], "--target"),
         (["absent.csv", "--target", "y"], "absent.csv"),
-        (["data.csv", "--target", "y", "--prior-sd", "1"], "--noise-sd"),
+        (["data.csv", "--target", "y", "--prior", "flat", "--noise-sd", "1"], "--noise-sd"),
         (["data.csv", "--target", "y", "--degree", "2"], "--degree applies only"),
         (["--target", "y"], "--target applies only"),
         (["--noise-sd", "0"], "--noise-sd must be positive"),

@@ -26,7 +26,7 @@ LEARNERS = [
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
 def test_a_discarded_fit_is_freed_at_once(learner):
     X, y = br.Truth(np.ones(3), 1.0).simulate(40, rng=0)
-    gc.collect()
+    gc.freeze()  # so that only the objects made from here on are looked at
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
         learner.fit(X, y).predict(X)
@@ -35,4 +35,5 @@ def test_a_discarded_fit_is_freed_at_once(learner):
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+        gc.unfreeze()
     assert not [module for module in in_cycles if str(module).startswith("bayesridge")]

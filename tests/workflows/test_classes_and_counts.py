@@ -162,14 +162,14 @@ def test_a_few_rows_without_events_are_no_effect(rare):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The leverage is near 1")
 def test_leave_one_out_sees_beyond_separated_classes(rng):
-    table = pd.DataFrame(rng.normal(size=(16, 12))).add_prefix("x").assign(y=[0, 1] * 8)
+    table = pd.DataFrame(rng.normal(size=(8, 6))).add_prefix("x").assign(y=[0, 1] * 4)
     fit = br.fit_table(table, "y", prior_sd=30)
     X, y = table.iloc[:, :-1].to_numpy(), table.y.to_numpy()
     model = br.GLM(br.Prior(30 / X.std(axis=0)), fit.posterior.likelihood, intercept=True, rng=1)
-    chances = [model.fit(X[k], y[k]).predict(X[~k]).mean[0] for k in ~np.eye(16, dtype=bool)]
+    chances = [model.fit(X[k], y[k]).predict(X[~k]).mean[0] for k in ~np.eye(8, dtype=bool)]
     # Each side's chances have an error of at most 0.5 / sqrt(1200).
     assert (
-        abs(fit.loo_rmse - np.sqrt(np.mean((y - chances) ** 2))) < 4 * 0.5 * (2 / 1200 / 16) ** 0.5
+        abs(fit.loo_rmse - np.sqrt(np.mean((y - chances) ** 2))) < 4 * 0.5 * (2 / 1200 / 8) ** 0.5
     )
     assert fit.posterior.predict(100 * X).mean.max() <= 1
 

@@ -69,7 +69,7 @@ def test_the_page_is_the_commands(cli, tmp_path):
     cli("fit", "t.csv", "--target", "y", "--report", "command.html")
     br.report(br.fit_table("t.csv", "y"), "python.html", title="y in t.csv")
     python, command = ((tmp_path / f"{name}.html").read_text() for name in ("python", "command"))
-    assert command == python.replace("`drop=`", "--drop") != python
+    assert command == python.replace("`missing_category=True`", "--missing-category") != python
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from bayesridge._base.text import listed, show
 from bayesridge.draws.base import Draws
 from bayesridge.draws.layout import Axes, Layout, names_of
 from bayesridge.draws.linear import AS_SAMPLED, LinearDraws
-from bayesridge.draws.target import Target, check_gradient
+from bayesridge.draws.target import ModelTarget, Target, check_gradient
 from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
 from bayesridge.inference.compilation import PyMCModel
@@ -79,6 +79,7 @@ def of_target(samples: Draws, target: Target, var_names: Sequence[str] | None) -
         lower=np.full(size, -np.inf),
         upper=np.full(size, np.inf),
         own=np.flatnonzero(asked),
+        at_many=target._at_many if isinstance(target, ModelTarget) else None,
     )
     values = Quantities(
         np.array(names)[asked].tolist(), restore(points), chains, samples.sample_stats

@@ -41,6 +41,8 @@ class Space:
         The density counts as 0 beyond these limits, and is not evaluated there.
     own : (quantities,)
         The coordinate that is closest to being each quantity, or -1 for a derived one.
+    at_many : function, optional
+        It gives the log density and its gradient at many points (n, p) in one call.
     """
 
     value: Callable[[Array], float]
@@ -54,6 +56,7 @@ class Space:
     lower: Array
     upper: Array
     own: Array
+    at_many: Callable[[Array], tuple[Array, Array]] | None = None
 
     def _inside(self, points: Array) -> list[int]:
         inside = (points >= self.lower) & (points <= self.upper) & np.isfinite(points)
@@ -61,6 +64,8 @@ class Space:
 
     def log_density(self, points: Array) -> Array:
         """Return the log density at points (n, p), or -inf where it is not finite."""
+        if self.at_many is not None:
+            return self.with_gradient(points)[0]
         values, function = np.full(len(points), -np.inf), self.value
         with np.errstate(all="ignore"):
             for i in self._inside(points):
@@ -73,13 +78,16 @@ class Space:
     def with_gradient(self, points: Array) -> tuple[Array, Array]:
         """Return `log_density` and the gradients, which may not be finite."""
         values, slopes = np.full(len(points), -np.inf), np.zeros(points.shape)
-        function = self.value_and_slope
+        function, inside = self.value_and_slope, self._inside(points)
         with np.errstate(all="ignore"):
-            for i in self._inside(points):
-                try:
-                    values[i], slopes[i] = function(points[i])
-                except _OUT_OF_RANGE:
-                    continue
+            if self.at_many is not None and inside:
+                values[inside], slopes[inside] = self.at_many(points[inside])
+            else:
+                for i in inside:
+                    try:
+                        values[i], slopes[i] = function(points[i])
+                    except _OUT_OF_RANGE:
+                        continue
         return np.where(np.isfinite(values), values, -np.inf), slopes
 
 
