@@ -1,1 +1,1 @@
-"""The PyMC twins of the conjugate models, and their sampler. Only this folder imports PyMC."""
+"""The adapter to PyMC, and the inference methods that use it."""

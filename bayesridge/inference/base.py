@@ -27,7 +27,10 @@ from bayesridge.learners.traits import Traits
 
 
 class Inference(ABC):
-    """A learner that runs some method on a PyMC model. A subclass supplies only `_run`."""
+    """A learner that runs some method on a PyMC model.
+
+    A subclass is a frozen dataclass with the fields ``model``, ``draws`` and ``rng``, and `_run`.
+    """
 
     model: Inferable
     rng: Seed

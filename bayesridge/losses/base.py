@@ -35,6 +35,7 @@ class Loss(ABC):
 
     convex: ClassVar[bool]
     moment: ClassVar[int] = 0
+    #: Whether the loss takes two classes as -1 and +1.
     _of_margin: ClassVar[bool] = False
 
     @property

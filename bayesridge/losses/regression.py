@@ -74,7 +74,7 @@ class Squared(_ResidualLoss):
 
 @dataclass(frozen=True)
 class Absolute(_ResidualLoss):
-    """The absolute error |y - score|. The averaged prediction is the posterior mean."""
+    """The absolute error |y - x'w|. The averaged prediction is the posterior mean."""
 
     convex = True
     moment = 1

@@ -48,7 +48,7 @@ class Agreement(Worded):
     level : float
         The chance of calling right draws wrong.
     p_value : float
-        That of the most extreme statistic, multiplied to pay for all the others (Bonferroni).
+        That of the most extreme statistic, corrected for the number of tests (Bonferroni).
     worst : str
         The fault, in the model's own quantities. If it shows only once they are whitened, a
         quantity is named as "given those before it". ``message`` adds its size.
@@ -198,16 +198,16 @@ def _reference(
     tolerance: float,
     rng: np.random.Generator,
 ) -> Iterator[Reference]:
-    """Yield the draws beside their reference. A model's density is lent only for the block."""
+    """Yield the reference for a ``with`` block. A model's density is valid only inside it."""
     if isinstance(exact, ExactPosterior):
         _check_single(exact._batch)
         yield of_exact(_one_run(from_draws(draws)), exact, tolerance, var_names)
     elif is_model(exact):
         with of_model(_one_run(read_draws(draws)), exact, var_names) as problem:
-            yield Density(problem, level, tolerance, rng).for_the_question(level)
+            yield Density(problem, level, tolerance, rng).measured_if_needed(level)
     elif isinstance(exact, Target):
         problem = of_target(_one_run(read_draws(draws)), exact, var_names)
-        yield Density(problem, level, tolerance, rng).for_the_question(level)
+        yield Density(problem, level, tolerance, rng).measured_if_needed(level)
     elif is_draws(exact):
         ours, theirs = _one_run(read_draws(draws)), _one_run(read_draws(exact))
         yield TwoTraces(shared_by(ours, theirs, var_names))

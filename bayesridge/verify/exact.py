@@ -105,7 +105,7 @@ class Exact(Reference):
         ess = np.where(np.ptp(below, axis=-1), self.chains.ess(below), self.runs[0].spread_ess)
         return below.mean(axis=-1) - GRID, np.sqrt(GRID * (1 - GRID) / ess)
 
-    def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
+    def certain_fault(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
         if self._noise_fault:
             return self._noise_fault, self._noise_fault
         far = clearest([self._white.farthest_chain()], level) if undecided else None

@@ -1,7 +1,7 @@
 """The one test behind every verdict.
 
 A reference supplies families of series whose mean is 0 if the draws are right. Each series is
-scored with its own effective sample size, and the p-value pays for all of them.
+scored with its own effective sample size, and the p-value is corrected for their number.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from bayesridge.verify.chains import Chains, blocks
 #: Below this effective sample size a score is too far from normal to count as evidence.
 ESS_TO_JUDGE = 100
 _FEWEST_DOF = 4
-# Only the most extreme series of a family can decide, so only they need a size of their own.
+# Only the most extreme series of a family can decide, so only they need an effective size.
 _EXAMINED = 6
 #: The slack of a spread: scaling a normal variable moves its square this many of its own sds.
 SPREAD_SLACK = 2**0.5
@@ -111,13 +111,13 @@ class Finding(NamedTuple):
         return cls(fault, score=float(np.copysign(np.inf, sign)), ess=1.0, dof=0.0, tests=1.0)
 
     @property
-    def counts(self) -> bool:
+    def has_enough_draws(self) -> bool:
         """Whether the series holds enough independent draws to be evidence either way."""
         return self.ess >= ESS_TO_JUDGE and self.dof >= _FEWEST_DOF
 
     @property
     def p_value(self) -> float:
-        if not self.counts:
+        if not self.has_enough_draws:
             return 1.0
         return min(1.0, 2 * self.tests * float(stdtr(self.dof, -abs(self.score))))
 

@@ -65,7 +65,7 @@ class Reference(ABC):
     def sizes(self, agreed: bool) -> Sizes:
         """Return the errors' sizes, which may be cheaper to find if the draws ``agreed``."""
 
-    def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
+    def certain_fault(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
         """Return the evidence and the name of a fault that needs no effective sample size."""
         return None
 

@@ -243,7 +243,7 @@ class TwoTraces(Reference):
         ours, theirs = (part.mean(axis=-1) for part in self.chains.split(below))
         return ours - theirs, np.sqrt(below.var(axis=-1) / self.chains.ess(below))
 
-    def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
+    def certain_fault(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
         if self._certain is None:
             return None
         return self._certain, self._certain

@@ -113,7 +113,7 @@ def _undecided(decision: Decision, reference: Reference) -> list[str]:
                 f"The bulk of the draws is within the tolerance, but {reference.names[j]} has "
                 f"{_errors_of(j, decision)}. Its tails may differ."
             ]
-    factor = 1.2 * (decision.blur / decision.tolerance) ** 2
+    factor = 1.2 * (decision.worst_shift / decision.tolerance) ** 2
     return [
         f"No error above {decision.tolerance:g} was found, but one of twice that could have been "
         f"missed. Take about {show(factor, 2)} times as many draws."

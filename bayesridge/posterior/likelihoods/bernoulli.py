@@ -15,7 +15,7 @@ from bayesridge.posterior.likelihoods.discrete import Discrete
 
 @dataclass(frozen=True)
 class Bernoulli(Discrete):
-    """The likelihood of logistic regression: P(y = 1) = 1 / (1 + exp(-score)).
+    """The likelihood of logistic regression: P(y = 1) = 1 / (1 + exp(-x'w)).
 
     Labels may be 0 and 1, or -1 and +1. Whatever is predicted or simulated is about 0 and 1, so a
     predictive's mean is the probability of 1, and squared loss is the Brier score.

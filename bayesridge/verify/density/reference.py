@@ -105,7 +105,7 @@ class Density(Reference):
     def _p_value(self) -> float:
         return strongest(examine(self._families, self.chains)).p_value
 
-    def for_the_question(self, level: float) -> Reference:
+    def measured_if_needed(self, level: float) -> Reference:
         """Return the reference that says whether a fault matters, if that was asked.
 
         The series test the whole density at once, and exactly. Only real sizes can show that a
@@ -167,7 +167,7 @@ class Density(Reference):
             return Controlled(self._values, self._controls)
         return self._settled
 
-    def blatant(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
+    def certain_fault(self, level: float, undecided: bool) -> tuple[Finding, Finding] | None:
         found = self._mismatch or self._impossible
         if found is None:
             return None
