@@ -131,6 +131,7 @@ def _from_table(
     noise_sd: float | None,
 ) -> _Problem:
     from bayesridge.tables.encode.design import make_design
+    from bayesridge.workflows.copied_rows import without_copies
     from bayesridge.workflows.table_glm import likelihood_named, table_glm
     from bayesridge.workflows.table_model import conjugate_model, table_model
     from bayesridge.workflows.table_prior import slope_rows
@@ -144,6 +145,8 @@ def _from_table(
     )
     if own.plain and design.encoding.formula:
         raise InputError("--plain does not apply to a formula. For no intercept, add 0 + to it.")
+    if likelihood is None and noise_sd is None:
+        design = without_copies(design)
     notice(*design.notices)
     if own.likelihood is None and design.y.nunique() == 2:
         notice("The target has two values. For logistic regression, add --likelihood bernoulli.")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 
 _ARGUMENT = re.compile(r"`(\w+)=([^`]*)`")
+# A check of one argument starts with its name.
+_CHECKED = re.compile(r"(?<=^Error: )(\w+)()(?= must )")
 _RENAMED = {"groups": "group", "priors": "prior", "mcmc": "method"}
 _VALUES = {"True": "", "LaplaceApproximation(model)": "laplace"}
 
@@ -20,4 +22,4 @@ def with_flags(message: str, options: Collection[str]) -> str:
         joint = "=" if value.startswith("-") else " "
         return f"--{name.replace('_', '-')}{joint}{value}".strip()
 
-    return _ARGUMENT.sub(flag, message)
+    return _CHECKED.sub(flag, _ARGUMENT.sub(flag, message))

@@ -190,7 +190,7 @@ def _log_prior(draws: LinearDraws, prior: Prior | ArrayLike | None) -> Array:
     if prior is None:
         raise InputError(
             "These draws do not know their prior. Pass prior=br.Prior(...), or the log prior of "
-            "each draw, or call pm.compute_log_prior on the trace before from_draws."
+            "each draw, or the whole trace with a log_prior group from PyMC's compute_log_prior."
         )
     if isinstance(prior, Prior):
         normal, part = conflict.covered_by(draws, prior)

@@ -17,7 +17,7 @@ _MOST_COEFFICIENTS = 20
 
 
 def coefficients(
-    posteriors: Mapping[str, CoefficientPosterior],
+    posteriors: Mapping[str, CoefficientPosterior] | CoefficientPosterior,
     *,
     real_units: bool = False,
     ax: Axes | None = None,
@@ -30,7 +30,7 @@ def coefficients(
 
     Parameters
     ----------
-    posteriors : dict of CoefficientPosterior
+    posteriors : dict of CoefficientPosterior, or one
         The posteriors, each of one data set, by the name that the legend gives each.
     real_units : bool
         Whether to draw the slopes as they are, without dividing them, and no intercept.
@@ -42,6 +42,8 @@ def coefficients(
     matplotlib Axes
         The axes that were drawn on.
     """
+    if not isinstance(posteriors, Mapping):
+        posteriors = {"posterior": posteriors}
     ax = axes(ax)
     first_label, first = next(iter(posteriors.items()))
     if any(other.mean.ndim > 1 for other in posteriors.values()):

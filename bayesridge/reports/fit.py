@@ -43,7 +43,7 @@ class TableFit(PosteriorHolder):
         The posterior in the table's units. It carries its ``encoding``, for `predict_table` and
         `save`.
     rows, dropped_rows : int
-        The numbers of rows that were fitted, and that were dropped for a missing cell.
+        The numbers of rows that were fitted, and that were dropped.
     index : Index
         The table's labels of the rows that were fitted.
     formula, prior : str

@@ -35,7 +35,7 @@ class Truth:
     coef : (d,) array, Prior, SparseCoefficients or HeavyTailedCoefficients
         The coefficients. A distribution makes the truth random, and `draw` then fixes them.
     noise_sd : float or function
-        The sd of the noise, or a function of X (..., n, d) that returns one for each row, (..., n).
+        The sd of the noise, or a function of X (n, d) that returns one for each row.
         It is needed unless there is a ``likelihood``.
     n_features : int, optional
         The number of columns, needed only when neither ``coef`` nor a design tells it.
@@ -44,7 +44,7 @@ class Truth:
         or a function ``(rng, n) -> X``. By default x ~ N(0, I), and test inputs come from the same
         design.
     nonlinear : function, optional
-        A part of the mean that a linear model cannot express. It maps X (..., n, d) to (..., n).
+        A part of the mean that a linear model cannot express. It maps X (n, d) to (n,).
     likelihood : optional
         One of `bayesridge.likelihoods`, in the place of Gaussian noise. A Student-t needs more than
         2 degrees of freedom, and either its own scale or ``noise_sd``, which stays the sd.
@@ -175,7 +175,7 @@ class Truth:
             return np.sqrt(require_noise(self.likelihood.noise_variance(point)))[..., 0]
         if not callable(self.noise_sd):
             return np.full(rows.shape[-2], self.noise_sd)
-        values = targets(self.noise_sd(rows), rows, "noise_sd(X)")
+        values = _at_rows(self.noise_sd, rows, "noise_sd(X)")
         return checks.positives("noise_sd(X)", values, zero=True)
 
     def inputs(
@@ -323,7 +323,13 @@ def nonlinear_part(truth: Truth, X: Array) -> Array:
     """Return the part of the mean at each row that the coefficients do not give."""
     if truth.nonlinear is None:
         return np.zeros(X.shape[-2])
-    return targets(truth.nonlinear(X), X, "nonlinear(X)")
+    return _at_rows(truth.nonlinear, X, "nonlinear(X)")
+
+
+def _at_rows(function: Callable[[Array], ArrayLike], X: Array, name: str) -> Array:
+    """Return a user's function of each data set in turn, so that ``X[:, 0]`` is a column."""
+    found = [targets(function(X[index]), X[index], name) for index in np.ndindex(X.shape[:-2])]
+    return np.reshape(found, X.shape[:-2] + found[0].shape)
 
 
 def _leading(replicates: int | None) -> tuple[int, ...]:

@@ -55,7 +55,7 @@ class Reference(ABC):
 
     @abstractmethod
     def families(self, whitened: bool) -> list[Family]:
-        """Return the series to test. A tolerance is about the quantities as they are."""
+        """Return the series to test, of the quantities themselves or of whitened ones."""
 
     @abstractmethod
     def named(self, decisive: Finding, level: float) -> Finding:

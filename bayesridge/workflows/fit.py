@@ -24,6 +24,7 @@ from bayesridge.tables.encode.describe import name_rows, row_labels
 from bayesridge.tables.encode.design import make_design
 from bayesridge.tables.encode.encoding import FEW_ROWS
 from bayesridge.tables.frame import Table
+from bayesridge.workflows.copied_rows import without_copies
 from bayesridge.workflows.table_glm import likelihood_named, table_glm
 from bayesridge.workflows.table_model import table_model
 from bayesridge.workflows.table_prior import Priors
@@ -95,10 +96,12 @@ def fit_table(
     is_open = likelihood is None and noise_sd is None and not isinstance(priors, str)
     classes = None if is_open else family == Bernoulli()
     design = make_design(table, target, drop, missing_category=missing_category, classes=classes)
-    notices = list(design.notices)
     if is_open and set(design.y.unique()) == {0, 1}:
         family = Bernoulli()
-    elif likelihood is None and design.y.nunique() == 2:
+    if family is None and noise_sd is None:
+        design = without_copies(design)
+    notices = list(design.notices)
+    if family is None and likelihood is None and design.y.nunique() == 2:
         notices.append(
             "The target has two values, and is fitted with Gaussian noise. For logistic "
             'regression, set `likelihood="bernoulli"`.'

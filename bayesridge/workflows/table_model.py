@@ -17,6 +17,7 @@ from bayesridge.learners.exact.unknown_noise import UnknownNoiseModel
 from bayesridge.learners.ridge import Ridge
 from bayesridge.posterior.prior import Prior
 from bayesridge.tables.encode.column_design import TableDesign
+from bayesridge.workflows.copied_rows import HARM, copies_in
 from bayesridge.workflows.table_prior import (
     WEAK,
     Choice,
@@ -82,7 +83,7 @@ def table_model(
             if not priors and noise_sd is None:
                 return _for_many_columns(rows, plain)._replace(caveat=caveat)
             # Rows that can be fitted exactly would leave a learnt noise sd near 0.
-            penalty, likely_noise_sd = _most_probable_scale(_distinct(rows), plain)
+            penalty, likely_noise_sd = _most_probable_scale(rows, plain)
             prior = slope_prior(rows, likely_noise_sd / np.sqrt(penalty), priors, plain)
             words, noise_sd = _SHRUNK, likely_noise_sd if noise_sd is None else noise_sd
         else:
@@ -105,6 +106,9 @@ def conjugate_model(rows: Rows, plain: bool = False) -> Choice:
     intercept = rows.columns.intercept
     if not rows.columns.features:
         return _mean_alone()
+    copies = copies_in(rows.X, rows.y)
+    if copies.any():
+        raise InputError(f"{copies.sum()} rows are copies of other rows. {HARM} Remove them.")
     overlap = overlap_of(rows)
     spare = int(rows.count) - overlap.rank - intercept
     if spare < FEWEST_SPARE_ROWS:
@@ -154,24 +158,10 @@ def _shrunk(intercept: bool, plain: bool) -> Choice:
 
 def _for_many_columns(rows: Rows, plain: bool) -> Choice:
     """Return a model that shrinks the slopes by one scale."""
-    distinct, intercept = _distinct(rows), rows.columns.intercept
-    penalty, noise_sd = _most_probable_scale(distinct, plain)
-    if distinct is rows:
-        unit_prior = Prior() if plain else standardizing_prior(rows)
-        model = UnknownNoiseModel(penalty, unit_prior=unit_prior, intercept=intercept)
-        return Choice(model, _SHRUNK)
-    prior = slope_prior(rows, noise_sd / np.sqrt(penalty), priors=None, plain=plain)
-    words = f"{_SHRUNK}; the noise sd is fixed at {show(noise_sd)}, from the distinct rows"
-    return Choice(KnownNoiseModel(prior, noise_sd, intercept=intercept), words)
-
-
-def _distinct(rows: Rows) -> Rows:
-    """Return the rows without exact copies, which would show that there is no noise at all."""
-    _, firsts = np.unique(np.column_stack([rows.X, rows.y]), axis=0, return_index=True)
-    if len(firsts) == len(rows.y):
-        return rows
-    weights = None if rows.weights is None else rows.weights[firsts]
-    return replace(rows, X=rows.X[firsts], y=rows.y[firsts], weights=weights)
+    penalty, _ = _most_probable_scale(rows, plain)
+    unit_prior = Prior() if plain else standardizing_prior(rows)
+    model = UnknownNoiseModel(penalty, unit_prior=unit_prior, intercept=rows.columns.intercept)
+    return Choice(model, _SHRUNK)
 
 
 def _most_probable_scale(rows: Rows, plain: bool) -> tuple[float, float]:

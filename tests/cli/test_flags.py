@@ -24,6 +24,7 @@ def test_no_library_text_names_an_option():
         ("Set `missing_category=True`.", "Set --missing-category."),
         ('set `priors="shrink"`', "set --prior shrink"),
         ("set `missing=[-999]`", "set --missing=-999"),
+        ("Error: missing must be text", "Error: --missing must be text"),
         ("`sheet=` is no option here", "`sheet=` is no option here"),
         ("the feature missing=yes", "the feature missing=yes"),
     ],

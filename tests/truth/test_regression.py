@@ -53,3 +53,10 @@ def test_the_polynomial_problem_is_the_same_curve_at_every_degree(degree):
 def test_bad_truths(call, message):
     with pytest.raises(br.InputError, match=message):
         call()
+
+
+def test_a_function_of_x_sees_one_data_set_at_a_time():
+    truth = br.Truth(np.zeros(4), lambda X: 1 + X[:, 1] ** 2, nonlinear=lambda X: X[:, 0] ** 2)
+    X = truth.inputs(4, rng=0, replicates=4)
+    np.testing.assert_array_equal(truth.mean(X), X[..., 0] ** 2)
+    np.testing.assert_array_equal(truth.sd(X), 1 + X[..., 1] ** 2)

@@ -157,12 +157,11 @@ def test_an_exact_line_is_refused_in_a_tables_words():
 
 
 @pytest.mark.filterwarnings("ignore:The leverage is near 1")
-@pytest.mark.parametrize(("copies", "priors"), [(6, None), (0, {"x0": (0, 1)})])
-def test_a_wide_table_keeps_its_noise_with_copied_rows_or_a_named_prior(copies, priors, rng):
+def test_a_wide_table_keeps_its_noise_beside_a_named_prior(rng):
     X = rng.normal(size=(440, 1)) + 0.1 * rng.normal(size=(440, 60))
     table = pd.DataFrame(X).add_prefix("x").assign(y=X.mean(axis=1) + rng.normal(0, 0.5, 440))
-    old, new = pd.concat([table[:40], table[:copies]], ignore_index=True), table[40:]
-    found = br.predict_table(br.fit_table(old, "y", priors=priors).posterior, new)
+    old, new = table[:40], table[40:]
+    found = br.predict_table(br.fit_table(old, "y", priors={"x0": (0, 1)}), new)
     # One training set of 40 rows moves the coverage by about 0.04.
     assert new.y.between(found.lower, found.upper).mean() > 0.9 - 3 * 0.045
 
@@ -175,3 +174,15 @@ def test_either_sd_may_be_given_alone(rng):
     assert known.sd[1] == pytest.approx(3 / np.sqrt(squares), rel=1e-3)
     narrow = br.fit_table(table, "y", prior_sd=1e-4)
     assert narrow.sd[1] == pytest.approx(1e-4 / table.x.std(ddof=0), rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The evidence is greatest")
+@pytest.mark.parametrize("priors", [None, "shrink", {"x0": (0, 1)}])
+@pytest.mark.parametrize(("copies", "digits"), [(3, 15), (30, 3), (32, 15)])
+def test_copied_rows_change_nothing_in_a_wide_table(copies, digits, priors, rng):
+    table = pd.DataFrame(rng.normal(size=(30, 61))).add_prefix("x").rename(columns={"x60": "y"})
+    again = table.iloc[np.arange(copies) % 30].round(digits)
+    found = br.fit_table(pd.concat([table, again], ignore_index=True), "y", priors=priors)
+    clean = br.fit_table(table, "y", priors=priors)
+    assert_allclose([found.loo_rmse, *found.sd], [clean.loo_rmse, *clean.sd])
+    assert (found.dropped_rows, found.notices[0][:17]) == (copies, "Dropped as copies")
