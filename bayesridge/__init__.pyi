@@ -54,6 +54,8 @@ from .learners.safe_bayes import SafeBayes as SafeBayes
 from .learners.traits import Traits as Traits
 from .learners.tuned_ridge import TunedRidge as TunedRidge
 from .posterior import likelihoods as likelihoods
+from .posterior.coefficient_laws import HeavyTailedCoefficients as HeavyTailedCoefficients
+from .posterior.coefficient_laws import SparseCoefficients as SparseCoefficients
 from .posterior.coefficients import CoefficientPosterior as CoefficientPosterior
 from .posterior.coefficients import GaussianPosterior as GaussianPosterior
 from .posterior.mixture import Mixture as Mixture
@@ -82,8 +84,6 @@ from .theory.singularity import proportional_risk as proportional_risk
 from .theory.singularity import ridgeless_risk as ridgeless_risk
 from .truth import designs as designs
 from .truth.classes import GaussianClasses as GaussianClasses
-from .truth.coefficients import HeavyTailedCoefficients as HeavyTailedCoefficients
-from .truth.coefficients import SparseCoefficients as SparseCoefficients
 from .truth.problems import polynomial_problem as polynomial_problem
 from .truth.problems import wrong_likelihood_problem as wrong_likelihood_problem
 from .truth.regression import Truth as Truth

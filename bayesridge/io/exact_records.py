@@ -9,8 +9,8 @@ from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.learners.exact.empirical_bayes import EmpiricalBayes
 from bayesridge.learners.exact.hyperprior import Hyperprior
 from bayesridge.learners.kinds import MODELS
+from bayesridge.posterior.coefficient_laws import SparseCoefficients
 from bayesridge.posterior.prior import Prior
-from bayesridge.truth.coefficients import SparseCoefficients
 
 
 def from_exact(posterior: ExactPosterior) -> Record:

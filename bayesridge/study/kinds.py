@@ -8,13 +8,13 @@ from bayesridge._base import checks
 from bayesridge.errors import InputError, field, warn
 from bayesridge.learners.exact.hyperprior import HYPERPRIORS
 from bayesridge.learners.kinds import MODELS, Kinds
+from bayesridge.posterior.coefficient_laws import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.posterior.likelihoods import Bernoulli, StudentT
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.kinds import FITTABLE
 from bayesridge.posterior.prior import Prior
 from bayesridge.truth import curves, designs, problems
 from bayesridge.truth.classes import GaussianClasses
-from bayesridge.truth.coefficients import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.truth.regression import Truth
 from bayesridge.truth.resampled import Resampled
 

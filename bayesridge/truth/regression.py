@@ -13,12 +13,12 @@ from bayesridge._base.data import column_labels, design_matrix, targets
 from bayesridge._base.labels import Labels, check_order, labels_of
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
+from bayesridge.posterior.coefficient_laws import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.posterior.likelihoods.base import Likelihood, check_likelihood, require_noise
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.likelihoods.student import StudentT, scale_for_sd
 from bayesridge.posterior.mixture import Mixture
 from bayesridge.posterior.prior import Prior, as_normal
-from bayesridge.truth.coefficients import HeavyTailedCoefficients, SparseCoefficients
 from bayesridge.truth.designs import DesignLike, Gaussian, as_design
 from bayesridge.truth.resampled import Resampled
 

@@ -16,7 +16,7 @@ from bayesridge._linalg.standard_form import StandardForm
 from bayesridge.errors import InputError
 from bayesridge.learners.exact.components import Components
 from bayesridge.learners.exact.mixture import MixtureModel, MixturePosterior
-from bayesridge.truth.coefficients import SparseCoefficients
+from bayesridge.posterior.coefficient_laws import SparseCoefficients
 
 MOST_SUPPORTS = 100_000
 
