@@ -11,7 +11,6 @@ from .bounds.held_out import certify_held_out as certify_held_out
 from .bounds.training_variance import best_prior as best_prior
 from .bounds.training_variance import training_variance_bound as training_variance_bound
 from .draws.base import Draws as Draws
-from .draws.foreign import from_draws as from_draws
 from .draws.target import Target as Target
 from .errors import BayesRidgeWarning as BayesRidgeWarning
 from .errors import ImproperPosteriorError as ImproperPosteriorError
@@ -27,12 +26,13 @@ from .evaluate.waic import waic as waic
 from .features import polynomial_features as polynomial_features
 from .features import rbf_features as rbf_features
 from .inference.advi import ADVI as ADVI
+from .inference.foreign import from_draws as from_draws
 from .inference.laplace import LaplaceApproximation as LaplaceApproximation
 from .inference.nuts import NUTS as NUTS
 from .inference.sampler import Sampler as Sampler
 from .inference.smc import SMC as SMC
 from .inference.textbook import to_pymc as to_pymc
-from .inference.user_model import load_model as load_model
+from .inference.user_code import load_model as load_model
 from .io.storage import load as load
 from .io.storage import save as save
 from .learners.classifiers.discriminant import LDA as LDA
@@ -59,6 +59,7 @@ from .posterior.coefficient_laws import SparseCoefficients as SparseCoefficients
 from .posterior.coefficients import CoefficientPosterior as CoefficientPosterior
 from .posterior.coefficients import GaussianPosterior as GaussianPosterior
 from .posterior.mixture import Mixture as Mixture
+from .posterior.model import Model as Model
 from .posterior.predictive import GaussianPredictive as GaussianPredictive
 from .posterior.predictive import Predictive as Predictive
 from .posterior.prior import Prior as Prior

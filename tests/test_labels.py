@@ -130,7 +130,25 @@ def law(X=X):
 
 GP = br.GaussianProcess(br.kernels.RBF(), 1.0)
 SAFE = br.SafeBayes(MODEL)
+
+
 # Each entry is named for the public callable that it tries. Its arguments are from ARGUMENTS.
+class Bent:
+    def mean(self, theta, X):
+        return np.tanh(X @ theta["w"].T)
+
+    def log_prob(self, theta, X, y):
+        return -np.abs(self.mean(theta, X) - y[:, None]) - np.log(2)
+
+    def simulate(self, theta, X, rng):
+        return rng.laplace(self.mean(theta, X))
+
+
+def of_own_model(X, y):
+    w = np.broadcast_to(MEAN[list(X)].to_numpy(), (2, 5, 3))
+    return br.from_draws({"w": w}, model=Bent(), X=X, y=y)
+
+
 ENTRIES = {
     "BayesRidgeRegressor.fit": regressor,
     "BayesRidgeRegressor.partial_fit": lambda X, y, weights: (
@@ -151,6 +169,8 @@ ENTRIES = {
     "GLM.target": lambda X, signs, sd, mean: (
         logistic(sd, mean).target(X, signs).log_prob(MEAN[list(X)].to_numpy())
     ),
+    "Draws.predict": lambda X, y, new: np.sort(of_own_model(X, y).predict(new).mean),
+    "prior_sensitivity": lambda new: np.sort(br.prior_sensitivity(FIT, X=new).shift),
     "GaussianClasses": lambda new, cov: br.GaussianClasses(
         new.sort_index()[:2], cov
     ).bayes_error_rate(),
@@ -271,7 +291,7 @@ ENTRIES = {
 ALONE = {
     *("polynomial_features", "learning_theory.shatters", "designs.Gaussian", "designs.Polynomial"),
     *("Mixture", "Mixture.log_densities", "Learner.fit", "Posterior.predict"),
-    *("plots.curves", "plots.heat_map"),
+    *("Model.log_prob", "Model.mean", "Model.simulate", "plots.curves", "plots.heat_map"),
     *("SparseCoefficients", "HeavyTailedCoefficients", "kernels.RBF", "kernels.Matern"),
 }
 LABELLED = {"X", "x", "y", "labels", "points", "mean", "cov", "sd", "means", "coef", "draws"}
@@ -326,7 +346,6 @@ def test_every_entry_that_takes_labelled_input_is_walked():
         and not (inspect.isclass(function) and issubclass(function, Exception))
         and LABELLED & set(inspect.signature(function).parameters)
         and not name.endswith(".to_draws")
-        and name != "Draws.predict"  # which only raises
     ]
     assert forgotten == []
 

@@ -42,12 +42,14 @@ RESULTS = {
     "theory.bayes_risk": ["BayesRisk"],
     "theory.singularity": ["ExcessRisk"],
     "posterior.classifier": ["LogLinearClassifier"],
+    "truth.of_model": ["ModelTruth"],
     "reports.certificate": ["TableCertificate"],
     "reports.comparison": ["Comparison"],
     "reports.scores": ["Scores"],
     "reports.fit": ["TableFit"],
 }
 RECEIVED_ONLY = ("Bound", "CoefficientPosterior", "Draws", "Estimate", "Learner", "Posterior")
+RECEIVED_ONLY += ("Model",)
 
 
 def arguments(name, function):

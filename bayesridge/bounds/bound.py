@@ -3,15 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from bayesridge._base.arrays import Array, PerReplicate
-from bayesridge._base.data import Rows
 from bayesridge._base.text import Worded, show, show_with_error
+from bayesridge.bounds.ensemble import built_draws
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError
-from bayesridge.evaluate.prediction_error import mean_loss
 from bayesridge.losses.base import Loss, check_loss
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
 from bayesridge.posterior.prior import Prior
@@ -55,6 +55,7 @@ class Bound(Worded, ABC):
     def to_dict(self) -> dict[str, Any]:
         """Return the public fields and `vacuous` as a dict for JSON, with the loss as text."""
         fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        fields.pop("predictor", None)
         return fields | {"loss": str(self.loss), "vacuous": self.vacuous}
 
     @property
@@ -127,27 +128,6 @@ class ExpectedBound(PacBayesBound):
         )
 
 
-class Ingredients(NamedTuple):
-    gaussian: GaussianPosterior
-    train_loss: Array
-    kl: Array
-
-
-def ingredients(
-    posterior: CoefficientPosterior, rows: Rows, priors: Sequence[Prior], loss: Loss
-) -> Ingredients:
-    """Return the training Gibbs loss and the least KL from the priors, both of one Gaussian.
-
-    Draws have no density. The KL of the Gaussian fitted to them, paired with the loss of the
-    draws themselves, would be too small.
-    """
-    check_bounded(loss)
-    gaussian, kl = with_least_kl(posterior, priors)
-    train_loss = mean_loss(loss.gibbs, loss, gaussian.predict(rows), rows.y).value
-    train_loss, kl = np.broadcast_arrays(train_loss, kl)
-    return Ingredients(gaussian, train_loss=train_loss, kl=kl)
-
-
 def with_least_kl(
     posterior: CoefficientPosterior, priors: Sequence[Prior]
 ) -> tuple[GaussianPosterior, Array]:
@@ -166,12 +146,23 @@ def with_least_kl(
 def gaussian_of(posterior: object) -> GaussianPosterior:
     posterior = unwrapped(posterior)
     if not isinstance(posterior, CoefficientPosterior):
-        raise InputError(
-            f"A PAC-Bayes bound needs a posterior over coefficients, but got "
-            f"{type(posterior).__name__}. Pass the fit of a linear model, or from_draws(...). "
-            "For one fixed predictor, use certify_held_out."
-        )
+        raise no_bound_for(posterior)
     return posterior.gaussian()
+
+
+def no_bound_for(posterior: object) -> InputError:
+    if built_draws(posterior) is not None:
+        return InputError("This model is certified against its own prior. Leave out prior.")
+    if isinstance(posterior, Draws):
+        return InputError(
+            "A PAC-Bayes bound needs the model's prior and its training rows. Give from_draws a "
+            "function build as `model=`, with `X=` and `y=`."
+        )
+    return InputError(
+        f"A PAC-Bayes bound needs a posterior over coefficients, but got "
+        f"{type(posterior).__name__}. Pass the fit of a linear model, or from_draws(...). "
+        "For one fixed predictor, use certify_held_out."
+    )
 
 
 def check_bounded(loss: Loss) -> None:

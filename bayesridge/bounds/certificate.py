@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array, per_replicate
+from bayesridge._base.arrays import Array, Seed, per_replicate
 from bayesridge._base.data import Rows
 from bayesridge.bounds import pac_bayes
 from bayesridge.bounds.baseline import clipped_share, constant_losses
-from bayesridge.bounds.bound import check_bounded, gaussian_of, with_least_kl
+from bayesridge.bounds.bound import check_bounded, gaussian_of, no_bound_for, with_least_kl
+from bayesridge.bounds.ensemble import SIZE, built_draws, certifiable
 from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.independence import check_unseen, shared_rows, warn_of_dependence
+from bayesridge.draws.base import Draws
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 from bayesridge.evaluate.prediction_error import mean_loss
@@ -42,7 +44,7 @@ _SPLITS = (1 / 4, 1 / 16, 1 / 64, 1 / 256)
 
 
 def certify(
-    posterior: CoefficientPosterior | GaussianProcessPosterior,
+    posterior: CoefficientPosterior | GaussianProcessPosterior | Draws,
     X: ArrayLike,
     y: ArrayLike,
     *,
@@ -51,17 +53,22 @@ def certify(
     delta: float = 0.05,
     method: Method = "kl",
     tradeoff: ArrayLike | None = None,
+    rng: Seed = 0,
 ) -> PacBayesCertificate:
     """Return a PAC-Bayes bound on the true Gibbs error of a posterior, in the loss's own units.
 
     The posterior may depend on the rows in any way. The rows must be independent, and the prior,
     the features, the loss and the method must be chosen without them. A prior that the package
-    derived from these rows is refused; plain arrays are trusted. Draws and Student-t posteriors
-    are replaced by the Gaussian with their mean and covariance.
+    derived from these rows is refused; plain arrays are trusted. Against a Gaussian prior, draws
+    and Student-t posteriors are replaced by the Gaussian with their mean and covariance.
+
+    The fit of any ``build(X, y)`` is certified against the model's own prior P. A density Q is
+    fitted to its draws, and m = 1,000 parameters are drawn from Q independently. The bound is about
+    those, which are the result's ``predictor``, and its ``kl`` is the mean over them of log Q/P.
 
     Parameters
     ----------
-    posterior : CoefficientPosterior or the fit of a GaussianProcess
+    posterior : CoefficientPosterior, Draws, or the fit of a GaussianProcess
         The posterior to certify. It cannot be a point estimate.
     X : (..., n, d)
         The inputs. Leading axes are replicates.
@@ -80,11 +87,26 @@ def certify(
         `bayesridge.pac_bayes`.
     tradeoff : float or list, optional
         The trade-off of "catoni" and "linear". A list pays a union bound too.
+    rng : int or Generator
+        The seed of the ensemble. Fix it beforehand: picking the best of several voids the bound.
 
     Returns
     -------
     PacBayesCertificate
         The bound for each replicate, with its ingredients.
+
+    Notes
+    -----
+    Here is why the ensemble's bound holds. Scale the loss to [0, 1], and let q(t) and L(t) be the
+    training and the true loss of parameters t. For a fixed t, Maurer's lemma gives E exp(n kl(q ||
+    L)) <= xi(n) over the rows. Put Z(t) = P(t) / Q(t) exp(n kl(q(t) || L(t))). Given the rows, its
+    mean for t ~ Q is at most that of exp(n kl) for t ~ P, since Q cancels. P has not seen the rows,
+    so the two means can be swapped, and E Z <= xi(n). The average of Z over the m draws has the
+    same mean, so by Markov's inequality it is below xi(n) / delta, except with probability delta
+    over the rows and the draws. Take logarithms. By Jensen's inequality, the mean of n kl(q(t) ||
+    L(t)) is then at most ``kl`` + log(xi(n) / delta). And kl is convex, so the same holds for the
+    ensemble's mean losses. The other inequalities follow from this one, or in the same way from
+    their own convex function, apart from "tandem", which needs pairs of draws.
 
     Examples
     --------
@@ -95,8 +117,13 @@ def certify(
     True
     """
     posterior, rows = unwrapped(posterior), Rows.of(X, y)
+    of_build = built_draws(posterior)
     if isinstance(posterior, GaussianProcessPosterior):
         subject = _process(posterior, prior)
+    elif of_build is not None and prior is None:
+        subject = _ensemble(of_build, rows, loss, method, rng)
+    elif not isinstance(posterior, CoefficientPosterior):
+        raise no_bound_for(posterior)
     else:
         priors = as_priors(_own_prior(posterior) if prior is None else prior)
         remedy = "Learn the prior on one part of the rows, and certify on the others."
@@ -139,6 +166,14 @@ class _Subject(NamedTuple):
 def _gaussian(posterior: CoefficientPosterior, priors: Sequence[Prior]) -> _Subject:
     gaussian, kl = with_least_kl(posterior, priors)
     return _Subject(gaussian, gaussian.about, kl=kl, candidates=count_candidates(priors))
+
+
+def _ensemble(fit: Draws, rows: Rows, loss: Loss, method: str, rng: Seed) -> _Subject:
+    if method == "tandem":
+        raise InputError("The tandem bound needs a Gaussian posterior. Use .majority_vote().")
+    check_bounded(loss)
+    draws, kl = certifiable(fit, rows, loss, checks.generator(rng))
+    return _Subject(draws, f"the ensemble of {SIZE:,} in .predictor", np.array(kl), candidates=1)
 
 
 def _own_prior(posterior: object) -> object:
@@ -221,6 +256,7 @@ def _certificate(
         n=n,
         delta=delta,
         candidates=subject.candidates,
+        predictor=subject.posterior,
         baseline_error=per_replicate(constant_losses(loss, predictive, rows.y).mean(axis=-1)),
         clipped_share=clipped_share(
             loss, mean_loss(loss.averaged, loss, predictive, rows.y).per_row

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context, Decimal
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -70,9 +70,13 @@ class PacBayesCertificate(Certificate, PacBayesBound):
     ----------
     candidates : int
         The number of priors that it has paid for.
+    predictor : Posterior
+        The distribution whose Gibbs error is bounded: a Gaussian, or for a PyMC model's own prior
+        an ensemble of draws. Predict with this, and not with the fit that it came from.
     """
 
     candidates: int
+    predictor: Any
     #: The distribution, if the bound is about a random draw from it.
     _drawn_from: str | None
 

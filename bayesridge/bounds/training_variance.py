@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Array
+from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.data import Rows
 from bayesridge._base.provenance import fingerprints
 from bayesridge._linalg.root import Root
 from bayesridge.bounds import pac_bayes
-from bayesridge.bounds.bound import ExpectedBound, check_bounded, gaussian_of, ingredients
+from bayesridge.bounds.bound import ExpectedBound, check_bounded
 from bayesridge.bounds.independence import check_unseen
+from bayesridge.bounds.ingredients import fitted_gaussian, ingredients
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError
 from bayesridge.losses.base import Loss
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior, normal_of
@@ -22,14 +24,15 @@ from bayesridge.posterior.prior import Prior, check_prior, derived_prior
 
 
 def training_variance_bound(
-    posterior: CoefficientPosterior,
+    posterior: CoefficientPosterior | Draws,
     X: ArrayLike,
     y: ArrayLike,
     *,
-    prior: Prior,
+    prior: Prior | None = None,
     loss: Loss,
     tradeoff: float | None = None,
     method: Literal["linear", "kl"] = "linear",
+    rng: Seed = 0,
 ) -> ExpectedBound:
     """Return a bound on the Gibbs error averaged over training sets.
 
@@ -40,14 +43,15 @@ def training_variance_bound(
 
     Parameters
     ----------
-    posterior : CoefficientPosterior
+    posterior : CoefficientPosterior, or the fit of any ``build(X, y)``
         The fit of X and y, with two or more replicates.
     X : (replicates, n, d) or (n, d)
         The inputs. With one shared X the bound is about the error at those inputs, with new noise.
     y : (replicates, n)
         The targets.
-    prior : Prior
-        The model's prior, or `best_prior` of separate replicates.
+    prior : Prior, optional
+        The model's prior, or `best_prior` of separate replicates. For a PyMC model it is by default
+        that model's own.
     loss : ZeroOne or ClippedSquared
         A loss with an upper bound.
     tradeoff : float, optional
@@ -55,6 +59,8 @@ def training_variance_bound(
         allowed since every term is an average.
     method : "linear" or "kl"
         "kl" inverts kl(E training error / L || E Gibbs error / L) <= E KL / n, which is tighter.
+    rng : int or Generator
+        The seed of the draws that estimate a PyMC model's terms.
 
     Returns
     -------
@@ -70,15 +76,17 @@ def training_variance_bound(
     if tradeoff is not None and (method == "kl" or np.ndim(tradeoff)):
         raise InputError("tradeoff is a single number, and only for the linear form.")
     check_bounded(loss)
-    check_prior("prior", prior)
+    if prior is not None:
+        check_prior("prior", prior)
     gaussian, rows = _replicated(posterior, "The training-variance bound"), Rows.of(X, y)
-    (_, train_loss, kl), n = ingredients(gaussian, rows, [prior], loss), rows.y.shape[-1]
+    n = rows.y.shape[-1]
     batch = gaussian.mean.shape[:-1]
     if rows.batch != batch:
         raise InputError(
             f"The posterior has the replicate axes {batch}, but X and y do not. "
             "Pass the replicates that it was fitted on."
         )
+    gaussian, train_loss, kl = ingredients(posterior, rows, prior, loss, rng)
     # Replicates that share a design are one cluster, whether X was broadcast or copied.
     designs = np.unique(fingerprints(rows)[0].sum(axis=-1), return_inverse=True)[1].ravel()
     fixed = not designs.any()
@@ -118,14 +126,14 @@ def _clustered_error(terms: Array, clusters: Array) -> float:
     return float(np.sqrt(sums @ sums * sums.size / (sums.size - 1)) / terms.size)
 
 
-def best_prior(posterior: CoefficientPosterior) -> Prior:
+def best_prior(posterior: CoefficientPosterior | Draws) -> Prior:
     """Return the Gaussian prior of least mean KL from a posterior with replicates.
 
     It is N(E mean, E cov + Cov mean). Fit it on other replicates than those of the bound.
 
     Parameters
     ----------
-    posterior : CoefficientPosterior
+    posterior : CoefficientPosterior, or the fit of any ``build(X, y)``
         A fit of two or more replicates.
 
     Returns
@@ -139,7 +147,7 @@ def best_prior(posterior: CoefficientPosterior) -> Prior:
 def average_prior(posteriors: Iterable[CoefficientPosterior], *sources: object) -> Prior:
     """Return `best_prior` of several posteriors' replicates, with the provenance of ``sources``."""
     means, roots = [], []
-    for posterior in map(gaussian_of, posteriors):
+    for posterior in map(fitted_gaussian, posteriors):
         mean, root = normal_of(posterior)
         p = mean.shape[-1]
         means.append(mean.reshape(-1, p))
@@ -150,8 +158,8 @@ def average_prior(posteriors: Iterable[CoefficientPosterior], *sources: object) 
     return derived_prior(root, centres.mean(axis=0), posterior._columns.given_names, *sources)
 
 
-def _replicated(posterior: CoefficientPosterior, what: str) -> GaussianPosterior:
-    gaussian = gaussian_of(posterior)
+def _replicated(posterior: CoefficientPosterior | Draws, what: str) -> GaussianPosterior:
+    gaussian = fitted_gaussian(posterior)
     if prod(gaussian.mean.shape[:-1]) < 2:
         raise InputError(
             f"{what} is an average over training sets, so a single data set cannot give it. Fit "

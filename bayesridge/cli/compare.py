@@ -66,7 +66,7 @@ class _Sampling:
 
     def build(self, name: str, model: Any) -> Any:
         from bayesridge.inference.kinds import METHODS
-        from bayesridge.inference.user_model import load_function
+        from bayesridge.inference.user_code import load_function
 
         if name.endswith(".py"):
             signature = "(model, seed), a function that returns draws of a pm.Model"

@@ -11,17 +11,19 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, trailing
-from bayesridge._base.data import Rows
+from bayesridge._base.data import Rows, design_matrix
 from bayesridge._base.labels import Labels
 from bayesridge._base.provenance import Provenance, parts_of, provenance_of
 from bayesridge._base.text import printable_lines
 from bayesridge.draws import containers
 from bayesridge.draws.groups import Groups
 from bayesridge.draws.layout import Axes, Layout, names_of
+from bayesridge.draws.predictive import Chains, ModelPredictive
 from bayesridge.draws.weights import resampled, weights_in
 from bayesridge.errors import InputError
+from bayesridge.posterior.conditional import ModelOfEach, conditional_of
 from bayesridge.posterior.model import Model, Parameters
-from bayesridge.posterior.predictive import Predictive
+from bayesridge.posterior.predictive import Predictive, at_rows_of
 from bayesridge.posterior.summary import summary_table, summary_text
 
 if TYPE_CHECKING:
@@ -53,18 +55,21 @@ class Draws:
         sample_stats: Mapping[str, Array] | None = None,
         labels: Mapping[str, tuple[Labels, ...]] | None = None,
         replicates: tuple[int, ...] = (),
-        model: Model | None = None,
+        model: Model | ModelOfEach | None = None,
+        dims: Mapping[str, Sequence[str | None]] | None = None,
         rows: Rows | None = None,
         provenance: Provenance | None = None,
         tempering: float = 1.0,
         specification: object = None,
         groups: Groups | None = None,
+        as_built: "Draws | None" = None,
     ) -> None:
         self.variables = {name: values for name, values in variables.items() if values.ndim}
         self.sample_stats = dict(sample_stats or {})
         self.provenance = Provenance() if provenance is None else provenance
         self._constants = {name: value for name, value in variables.items() if not value.ndim}
         self._labels = dict(labels or {})
+        self._dims = dict(dims or {})
         self._replicates = replicates
         self._model = model
         self._rows = rows
@@ -73,6 +78,8 @@ class Draws:
         self._specification = specification
         # The ArviZ data that the draws were read from.
         self._groups = groups
+        # A linear model's draws under the PyMC model that they were sampled from.
+        self._as_built = as_built
         self._weights = weights_in(self.sample_stats)
 
     def _replace(self, **changes: Any) -> Self:
@@ -81,6 +88,7 @@ class Draws:
             "variables": self.variables | self._constants,
             "sample_stats": self.sample_stats,
             "labels": self._labels,
+            "dims": self._dims,
             "replicates": self._replicates,
             "model": self._model,
             "rows": self._rows,
@@ -94,6 +102,21 @@ class Draws:
     def _shape(self) -> tuple[int, ...]:
         """The axes that all the variables share: any replicates, the chain and the draw."""
         return next(iter(self.variables.values())).shape[: len(self._replicates) + 2]
+
+    def _replicate(self, index: tuple[int, ...]) -> "Draws":
+        """Return the draws of one data set, of a model that is not linear."""
+        model = self._model
+        return self._replace(
+            variables={name: values[index] for name, values in self.variables.items()},
+            sample_stats={name: values[index] for name, values in self.sample_stats.items()},
+            replicates=(),
+            model=model.models[index] if isinstance(model, ModelOfEach) else model,
+            rows=self._rows and self._rows.replicate(index),
+        )
+
+    @property
+    def _chains(self) -> Chains:
+        return Chains(self._shape[-2:], self._weights)
 
     @property
     def _layout(self) -> Layout:
@@ -127,13 +150,6 @@ class Draws:
         weights = self._weights if values.shape[-1] > 1 else None
         return np.asarray(np.average(values, axis=-1, weights=weights))
 
-    def _ranked(self, values: Array, probability: float) -> Array:
-        """Return a quantile over the last axis, which has a value for each draw."""
-        method: Any = "linear" if self._weights is None else "inverted_cdf"
-        return np.asarray(
-            np.quantile(values, probability, -1, method=method, weights=self._weights)
-        )
-
     def summary(self, level: float = 0.9) -> "pd.DataFrame":
         """Return a table of the mean, sd and credible interval of each variable's entries.
 
@@ -156,26 +172,34 @@ class Draws:
             kind="quantity",
             mean=mean,
             sd=np.sqrt(self._average(np.square(pooled - trailing(mean)))),
-            interval=(self._ranked(pooled, tail), self._ranked(pooled, 1 - tail)),
+            interval=(self._chains.quantile(pooled, tail), self._chains.quantile(pooled, 1 - tail)),
         )
 
-    def predict(self, X: ArrayLike) -> Predictive:
-        """Raise `InputError`, since only the draws of a linear model can predict.
+    def predict(self, X: ArrayLike | Rows) -> Predictive:
+        """Return the predictive distribution at new rows. The draws must have a model.
 
         Parameters
         ----------
         X : (..., m, d)
-            The rows at which to predict.
+            The rows, with the columns of the fit.
 
         Returns
         -------
         Predictive
-            What `LinearDraws` return.
+            The distribution of the expected target, and of a new observation, at each row.
         """
-        raise InputError(
-            "These draws have no model that says how y arises from X, so they cannot predict. Fit "
-            "a function build(X, y), or name the coefficients with from_draws(draws, coef=...)."
-        )
+        if self._model is None:
+            raise InputError(
+                "These draws have no model that says how y arises from X, so they cannot predict. "
+                "Give from_draws or load a function build(X, y) as `model=`, or fit one."
+            )
+        if self._rows is not None:
+            rows = self._rows.columns.check(X)
+        else:
+            rows = X.X if isinstance(X, Rows) else design_matrix(X)
+        checks.replicate_shape(posterior=self._replicates, X=rows.shape[:-2])
+        conditional = conditional_of(self._model, self._theta, rows.copy(), self._replicates)
+        return at_rows_of(X, ModelPredictive(conditional, self._chains))
 
     @cached_property
     def idata(self) -> Any:
@@ -243,16 +267,19 @@ class Draws:
             model, X, _ = draws._on_training_rows()
             targets = model.simulate(draws._theta, X, checks.generator(rng))
             groups["posterior_predictive"] = {"y": targets.T.reshape(*draws._shape, -1)}
-        return containers.build(groups, draws._coefficient_names, len(draws._replicates))
+        return containers.build(groups, draws._named_axes(), len(draws._replicates))
 
-    @property
-    def _coefficient_names(self) -> Sequence[str] | None:
-        """The names of the entries of ``w``, if it holds a linear model's coefficients."""
-        return None
+    def _named_axes(self) -> dict[str, list[containers.Axis]]:
+        """Return the name and the labels of each axis of each variable, where they are known."""
+        axes = {}
+        for name, (shape, labels) in self._layout.items():
+            dims = self._dims.get(name) or [None] * len(shape)
+            axes[name] = [containers.Axis(dim, own) for dim, own in zip(dims, labels, strict=True)]
+        return {"y": [containers.Axis("row", None)]} | axes
 
     def _on_training_rows(self) -> tuple[Model, Array, Array]:
         """Return the model, and the X and y of the training rows that count."""
-        if self._model is None or self._rows is None or self._replicates:
+        if not isinstance(self._model, Model) or self._rows is None or self._replicates:
             raise InputError(
                 "These groups need the training rows of a single data set. Fit one data set with "
                 "fit(X, y), or use your sampler's own ArviZ data."
@@ -293,7 +320,20 @@ def stack_draws(
         # A model may have coded the targets, or added an intercept.
         y = np.stack([fit._rows.y for fit in fits if fit._rows]).reshape(*replicates, -1)
         rows = replace(rows, y=y, columns=first._rows.columns)
+    if any(fit._layout != first._layout or type(fit) is not type(first) for fit in fits):
+        raise InputError(
+            "The replicates' models have different parameters, as when build counts the groups in "
+            "its rows. State such sizes in build, or fit one data set at a time."
+        )
+    model, as_built = first._model, None
+    if type(first) is Draws and model is not None:
+        model = ModelOfEach(np.array([fit._model for fit in fits], object).reshape(replicates))
+    built = [fit._as_built for fit in fits if fit._as_built is not None]
+    if len(built) == len(fits):
+        as_built = stack_draws(built, replicates, rows)
     return first._replace(
+        model=model,
+        as_built=as_built,
         variables=stacked([fit.variables for fit in fits]) | first._constants,
         sample_stats=stacked([fit.sample_stats for fit in fits]),
         replicates=replicates,

@@ -1,7 +1,7 @@
 """Arrays to and from ArviZ data: InferenceData in ArviZ 0.x, a DataTree from 1.0."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,28 +22,33 @@ def import_arviz() -> Any:
     return arviz
 
 
-def build(
-    groups: Mapping[str, Mapping[str, Array]], names: Sequence[str] | None, replicates: int
-) -> Any:
-    """Return ArviZ data from arrays (..., chain, draw, ...) with ``replicates`` leading axes.
+class Axis(NamedTuple):
+    """The name of an axis of a variable, and its labels. Either may be unknown."""
 
-    ``names`` label the coefficients ``w`` of a linear model.
-    """
+    name: str | None
+    labels: Sequence[str] | None
+
+
+def build(
+    groups: Mapping[str, Mapping[str, Array]], axes: Mapping[str, Sequence[Axis]], replicates: int
+) -> Any:
+    """Return ArviZ data from arrays (..., chain, draw, ...) with ``replicates`` leading axes."""
     import xarray as xr
 
     leading = [f"replicate_{axis}" if replicates > 1 else "replicate" for axis in range(replicates)]
-    known_dims = {} if names is None else {"w": ["coef"], "y": ["row"]}
     datasets = {}
     for group, variables in groups.items():
         sampled = [] if group.endswith("_data") else [*leading, "chain", "draw"]
-        found = xr.Dataset()
+        found, labelled = xr.Dataset(), {}
         for name, values in variables.items():
-            extra = [f"{name}_dim_{axis}" for axis in range(values.ndim - len(sampled))]
-            dims = known_dims.get(name, extra) if len(extra) == 1 else extra
+            dims = [f"{name}_dim_{axis}" for axis in range(values.ndim - len(sampled))]
+            if len(axes.get(name, ())) == len(dims):
+                for place, axis in enumerate(axes.get(name, ())):
+                    dims[place] = axis.name or dims[place]
+                    if axis.labels is not None:
+                        labelled[dims[place]] = np.array(axis.labels)
             found[name] = (sampled + dims, values)
-        coords = {dim: np.arange(size) for dim, size in found.sizes.items()}
-        if names is not None and "w" in found:
-            coords["coef"] = np.array(names)
+        coords = {dim: np.arange(size) for dim, size in found.sizes.items()} | labelled
         found = found.assign_coords(coords)
         if variables:
             datasets[group] = found.transpose("chain", "draw", ..., missing_dims="ignore")

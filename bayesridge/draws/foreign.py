@@ -26,7 +26,7 @@ from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.protocols import unwrapped
 
 
-def from_draws(
+def as_linear(
     draws: Any,
     *,
     coef: str | Sequence[str] = "w",
@@ -36,46 +36,7 @@ def from_draws(
     log_weights: str | ArrayLike | None = None,
     likelihood: Likelihood | None = None,
 ) -> LinearDraws:
-    """Return any sampler's draws as the posterior of a linear model, which can then be scored.
-
-    Parameters
-    ----------
-    draws : Draws, ArviZ data, dict, DataFrame, paths or (chain, draw, p)
-        The sampler's output: ArviZ data of either generation, its netCDF file, what ``az.extract``
-        returns, a dict of arrays (chain, draw, ...), a table with a row for each draw, CmdStan's
-        file of each chain, or an array of coefficients.
-    coef : str or list of str
-        The variable that holds the coefficients. Text labels on it name them; without any, they
-        are in the order of the columns of X. A list joins variables or columns, which give the
-        coefficients their names. A DataFrame without ``w`` gives all its other columns.
-    noise_sd : str, float or (chain, draw), optional
-        The noise sd's variable, its known value or its draws. Only densities and intervals for a
-        new observation need it. By default a variable or constant called ``noise_sd`` is used if
-        there is one.
-    intercept : bool or str
-        True if one coefficient is an intercept that has no column in X: the one that is labelled
-        so, or else the first. Or the name of a separate variable that holds it.
-    names : list of str, optional
-        The columns of X, which `predict` then checks. Labelled draws are put in this order.
-    log_weights : str or (chain, draw), optional
-        The logs of importance weights, up to a constant, or their variable. With them an array of
-        draws may be (draw, p). It warns if a few draws carry too much of the weight.
-    likelihood : optional
-        One of `bayesridge.likelihoods`, if the model's noise is not Gaussian. With
-        ``StudentT(dof)``, ``noise_sd`` gives the scale.
-
-    Returns
-    -------
-    LinearDraws
-        The posterior, which the evaluators, `diagnose` and `agreement` take. If the trace shows
-        that its noise is not Gaussian, and no ``likelihood`` is given, only 0-1 and logistic loss
-        score it.
-
-    Examples
-    --------
-    >>> from_draws(np.arange(8.0).reshape(2, 4, 1), noise_sd=0.5).mean
-    array([3.5])
-    """
+    """Return any sampler's draws as those of a linear model. `from_draws` has the arguments."""
     source = unwrapped(draws)
     if isinstance(source, LinearDraws):
         options = noise_sd, names, log_weights, likelihood
@@ -83,6 +44,7 @@ def from_draws(
             return source
         intercept = intercept or source._columns.intercept
         likelihood = likelihood or source.likelihood
+    if isinstance(source, Draws):
         source = source.to_arviz()
 
     is_table = hasattr(source, "iloc") and source.ndim == 2
@@ -120,7 +82,7 @@ def from_draws(
         linear_parameters(values, noise, chosen.others),
         model=LinearModel(columns, stated(likelihood, noise)),
         sample_stats=stats,
-        provenance=None if groups is None else _seen_by(groups),
+        provenance=None if groups is None else seen_by(groups),
     )
     if LOG_WEIGHT in stats:
         _warn_of_uneven_weights(stats[LOG_WEIGHT])
@@ -250,10 +212,17 @@ def _warn_of_uneven_weights(log_weights: Array) -> None:
         )
 
 
-def _seen_by(groups: Groups) -> Provenance:
+def seen_by(groups: Groups) -> Provenance:
     """Return our own record if the trace has one, and otherwise that of its observed targets."""
     fingerprints = groups.fixed("constant_data").get(FINGERPRINTS)
     if fingerprints is not None:
         return from_parts([fingerprints.astype(np.uint64)])
     observed = (y[np.isfinite(y)].astype(float) for y in groups.fixed("observed_data").values())
     return provenance_of(*(Rows.of(np.full((y.size, 1), np.pi), y) for y in observed if y.size))
+
+
+def with_a_model(draws: Any) -> Draws:
+    """Return draws with their own model, or else as those of a linear one."""
+    source = unwrapped(draws)
+    has_model = isinstance(source, Draws) and source._model is not None
+    return source if has_model else as_linear(source)

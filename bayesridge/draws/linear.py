@@ -1,6 +1,5 @@
 """Draws of a linear model, which are a posterior over its coefficients."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +13,7 @@ from bayesridge._base.provenance import Provenance, unrecorded
 from bayesridge._linalg.root import Root
 from bayesridge.draws import mixing
 from bayesridge.draws.base import Draws
+from bayesridge.draws.containers import Axis
 from bayesridge.errors import InputError
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
@@ -51,8 +51,7 @@ class LinearDraws(CoefficientPosterior, Draws):
         Draws.__init__(self, in_order, model=model, **details)
 
         self._pooled = self._theta["w"]
-        size = self._pooled.shape[-2]
-        self._shares = np.full(size, 1 / size) if self._weights is None else self._weights
+        self._shares = self._chains.shares
         CoefficientPosterior.__init__(self, self._average(self._pooled.mT), columns, None)
 
     @property
@@ -60,9 +59,8 @@ class LinearDraws(CoefficientPosterior, Draws):
         """The variables that no prediction needs. They must have mixed all the same."""
         return {name: values for name, values in self.variables.items() if name not in _OURS}
 
-    @property
-    def _coefficient_names(self) -> Sequence[str]:
-        return self.names
+    def _named_axes(self) -> dict[str, list[Axis]]:
+        return super()._named_axes() | {"w": [Axis("coef", self.names)]}
 
     @cached_property
     def _noise_variances(self) -> Array | None:
@@ -124,7 +122,7 @@ class LinearDraws(CoefficientPosterior, Draws):
         return DrawsPredictive(self, LinearModel(Columns(self.names)), weights)
 
     def _quantile(self, probability: float) -> Array:
-        return self._ranked(self._pooled.mT, probability)
+        return self._chains.quantile(self._pooled.mT, probability)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Parameters:
         picks = rng.choice(len(self._shares), size, p=self._weights)
@@ -203,14 +201,12 @@ class DrawsPredictive(Predictive):
         return replace(self, X=self.X[..., block, :])
 
     def standard_error(self, series: Array) -> Array:
-        weights = self.draws._weights
-        if weights is not None:
-            # This is the linearisation of a ratio of two means.
-            series = weights.size * weights * (series - trailing(series @ weights))
-        return mixing.mean_error(series.reshape(*series.shape[:-1], *self.draws._shape[-2:]))
+        return self.draws._chains.standard_error(series)
 
     def _quantile(self, probability: float, noise: bool) -> Array:
         if noise:
             return super()._quantile(probability, noise)
-        parts = [self.draws._ranked(part.mixture.mean, probability) for _, part in self.blocks()]
+        parts = [
+            self.draws._chains.quantile(part.mixture.mean, probability) for _, part in self.blocks()
+        ]
         return np.concatenate(parts, axis=-1)

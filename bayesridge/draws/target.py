@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array, row_blocks
 from bayesridge._base.labels import order_of
-from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.foreign import as_linear
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 
@@ -80,7 +80,7 @@ class ModelTarget(Target):
             The coefficients and the noise sd.
         """
         names, like = self.names or (), self._template
-        given = from_draws(samples)
+        given = as_linear(samples)
         if len(given.names) != len(names):
             raise InputError(
                 f"samples has shape {given.coef.shape}, but must be (chain, draw, {len(names)})."

@@ -57,7 +57,7 @@ def predictive_of(posterior: Posterior, X: ArrayLike) -> Predictive:
             "or GaussianPosterior(mean, cov)."
         )
     predictive = posterior.predict(X)
-    if not isinstance(predictive, Predictive) or predictive.mean.shape[-1:] != np.shape(X)[-2:-1]:
+    if not isinstance(predictive, Predictive) or predictive._shape[-1:] != np.shape(X)[-2:-1]:
         raise InputError(
             "predict must return a Predictive with one value for each row, on the last axis. "
             "Return br.GaussianPredictive(predictions), for predictions of shape (rows,)."
@@ -82,5 +82,9 @@ def average_over_rows(
         if influence is not None:
             series = influence.sum(axis=-2) + (0.0 if series is None else series)
     per_row = np.concatenate(values, axis=-1)
-    se = 0.0 if series is None else predictive.standard_error(series / per_row.shape[-1])
+    se: Array | float = 0.0
+    if series is not None:
+        # A target that some draw rules out has an infinite loss, with no error to speak of.
+        finite = np.isfinite(series).all(axis=-1, keepdims=True)
+        se = predictive.standard_error(np.where(finite, series, 0.0) / per_row.shape[-1])
     return Estimate(per_replicate(per_row.mean(-1)), per_replicate(se, per_row.shape[:-1]), per_row)

@@ -1,22 +1,26 @@
 """KL risk: how far the predictive distribution is from the true one."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate, per_replicate
+from bayesridge.draws.predictive import ModelPredictive
 from bayesridge.errors import InputError
 from bayesridge.evaluate.estimate import Estimate, average_over_rows, predictive_of
 from bayesridge.evaluate.quadrature import expected_log_density
 from bayesridge.evaluate.reach import within_reach
 from bayesridge.posterior.coefficients import given_features
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.predictive import Predictive
+from bayesridge.posterior.moments import NoMeanError
+from bayesridge.posterior.predictive import GaussianPredictive, Predictive
 from bayesridge.posterior.protocols import Posterior, unwrapped
-from bayesridge.truth.gaussian_kl import gaussian_kl, true_variance
-from bayesridge.truth.regression import Truth, check_truth, inputs_for, law_of
+from bayesridge.truth.base import KnownTruth, Law, checked_inputs
+from bayesridge.truth.gaussian_kl import gaussian_kl
+from bayesridge.truth.regression import Truth
 
 _REMEDIES = {
     True: "Pass moment_matched=True to score the Gaussian with the same mean and variance.",
@@ -47,7 +51,7 @@ class KLRisk(Estimate):
 
 
 def kl_risk(
-    posterior: Posterior, truth: Truth, X: ArrayLike, *, moment_matched: bool = False
+    posterior: Posterior, truth: KnownTruth, X: ArrayLike, *, moment_matched: bool = False
 ) -> KLRisk:
     """Return the mean over rows of KL(true density of y || predictive density), in nats.
 
@@ -82,21 +86,14 @@ def kl_risk(
     >>> kl_risk(plug_in, br.Truth(coef=[1.0], noise_sd=1.0), [[6.0]])
     KLRisk(0.5 over 1 rows)
     """
-    check_truth(truth)
-    posterior = unwrapped(posterior)
-    predictive = predictive_of(posterior, X)
-    plain = _is_gaussian(predictive, truth, moment_matched)
-    rows = inputs_for(truth, X, posterior=given_features(posterior))
-    true_law, noise = law_of(truth, rows), true_variance(truth, rows)
-    centre = truth.likelihood.response(true_law.predictor)
-    checks.replicate_shape(posterior=predictive.mean.shape[:-1], truth=centre.shape[:-1])
-    squared_error, variance = np.square(predictive.mean - centre), predictive.variance
-    batch, doubts = squared_error.shape[:-1], np.zeros(squared_error.shape)
+    predictive, law = _beside(posterior, truth, X, moment_matched)
+    (centre, noise), (mean, variance) = law.moments(), _moments(predictive)
+    squared_error = np.square(mean - centre)
 
     def gaussian(block: slice, part: Predictive) -> tuple[Array, Array | None]:
         t2, error2, p = noise[..., block], squared_error[..., block], variance[..., block]
         with np.errstate(divide="ignore"):
-            value = gaussian_kl(truth, t2, error2, p)
+            value = gaussian_kl(cast("Truth", truth), t2, error2, p)
         if not part.sampled:
             return value, None
         deviation = part.mixture.mean - part.mean[..., None]
@@ -104,15 +101,14 @@ def kl_risk(
         by_variance = ((1 - (t2 + error2) / p) / (2 * p))[..., None]
         return value, by_mean + by_variance * (deviation**2 + part.mixture.noise_variance)
 
-    def integrated(block: slice, part: Predictive) -> tuple[Array, Array | None]:
-        law = true_law.rows(block)
-        log_density, shares, doubts[..., block] = expected_log_density(part, truth.likelihood, law)
-        return -truth.likelihood.entropy(*law) - log_density, shares
-
-    closed_form = plain and (moment_matched or predictive.n_components == 1)
-    risk = average_over_rows(predictive, batch, gaussian if closed_form else integrated)
-    lost = "There is no KL risk{where}: the truth lies beyond the draws, so it would be too high. "
-    risk = within_reach(risk, doubts, 0.01 * np.abs(risk.value), lost + _REMEDIES[plain])
+    is_one_gaussian = predictive.likelihood == GAUSSIAN and predictive.n_components == 1
+    if (moment_matched or is_one_gaussian) and isinstance(truth, Truth):
+        risk = average_over_rows(predictive, squared_error.shape[:-1], gaussian)
+    elif moment_matched:
+        matched = GaussianPredictive(mean, predictive.score_variance, predictive.noise_variance)
+        risk = _integrated(matched, law)
+    else:
+        risk = _integrated(predictive, law)
     # A classifier can be so sure that its variance rounds to 0.
     discounted = per_replicate((squared_error / (2 * variance + 1e-300)).mean(axis=-1))
     return KLRisk(
@@ -126,8 +122,53 @@ def kl_risk(
     )
 
 
-def _is_gaussian(predictive: Predictive, truth: Truth, moment_matched: bool) -> bool:
-    """Return whether the predictive has Gaussian noise, once it is seen to suit the truth."""
+def risk_alone(posterior: Posterior, truth: KnownTruth, X: ArrayLike) -> Estimate:
+    """Return `kl_risk` without its two parts, for which any model's draws must simulate."""
+    predictive, law = _beside(posterior, truth, X, moment_matched=False)
+    if isinstance(predictive, ModelPredictive):
+        return _integrated(predictive, law)
+    return kl_risk(posterior, truth, X)
+
+
+def _beside(
+    posterior: Posterior, truth: KnownTruth, X: ArrayLike, moment_matched: bool
+) -> tuple[Predictive, Law]:
+    """Return the predicted and the true distribution of y, once they are seen to be comparable."""
+    posterior = unwrapped(posterior)
+    rows = checked_inputs(truth, X, posterior=given_features(posterior))
+    predictive = predictive_of(posterior, X)
+    _check_suits(predictive, truth, moment_matched)
+    law = truth._law(rows)
+    checks.replicate_shape(posterior=predictive._shape[:-1], truth=law.shape[:-1])
+    return predictive, law
+
+
+def _integrated(predictive: Predictive, true_law: Law) -> Estimate:
+    doubts = np.zeros(np.broadcast_shapes(predictive._shape, true_law.shape))
+
+    def term(block: slice, part: Predictive) -> tuple[Array, Array | None]:
+        law = true_law.rows(block)
+        log_density, shares, doubts[..., block] = expected_log_density(part, law)
+        return -law.entropy() - log_density, shares
+
+    risk = average_over_rows(predictive, doubts.shape[:-1], term)
+    lost = "There is no KL risk{where}: the truth lies beyond the draws, so it would be too high. "
+    if isinstance(predictive, ModelPredictive):
+        lost += "Take more draws."
+    else:
+        lost += _REMEDIES[predictive.likelihood == GAUSSIAN]
+    return within_reach(risk, doubts, 0.01 * np.abs(risk.value), lost)
+
+
+def _moments(predictive: Predictive) -> tuple[Array, Array]:
+    """Return the mean and the variance of a new observation, or NaN if it has none."""
+    try:
+        return predictive.mean, predictive.variance
+    except NoMeanError:
+        return np.full(predictive._shape, np.nan), np.full(predictive._shape, np.nan)
+
+
+def _check_suits(predictive: Predictive, truth: KnownTruth, moment_matched: bool) -> None:
     own = predictive.likelihood
     own.check_known()
     if own.support != truth.likelihood.support:
@@ -137,5 +178,6 @@ def _is_gaussian(predictive: Predictive, truth: Truth, moment_matched: bool) -> 
             "truth's likelihood, as in GLM(prior, likelihood) or from_draws(likelihood=)."
         )
     if moment_matched and own != GAUSSIAN:
+        if isinstance(predictive, ModelPredictive):
+            raise InputError("moment_matched is for a linear model. Leave it out.")
         raise InputError(f"moment_matched is for Gaussian noise, not {own}. {_REMEDIES[False]}")
-    return own == GAUSSIAN

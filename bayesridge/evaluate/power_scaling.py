@@ -105,7 +105,7 @@ def of_draws(draws: LinearDraws, log_prior: Array) -> Response:
     # The linearisation of a covariance over an sd, both of them weighted means.
     series = weights.size * trailing(weights) * (products - shift * (1 + white**2) / 2)
 
-    efficiency = draws.predict(np.zeros((1, len(draws._columns.inputs)))).efficiency
+    efficiency = draws._efficiency
 
     def weights_at(power: float) -> Array:
         """Return the draws' weights under this power, or NaN if too few of them count."""

@@ -22,7 +22,7 @@ _SQUARED = Squared()
 _NEGLIGIBLE_NATS = 0.01
 _BEYOND = (
     "There is no log loss{where}: some targets lie beyond the draws, so it would be too high. "
-    "Score an exact posterior, or posterior.gaussian(), which has the draws' mean and covariance."
+    "Take more draws, or of a linear model score posterior.gaussian(), which has their moments."
 )
 
 
@@ -111,7 +111,7 @@ def _prepare(posterior: Posterior, X: ArrayLike, y: ArrayLike) -> tuple[Predicti
 
 def mean_loss(term: Callable[..., Any], loss: Loss, predictive: Predictive, y: Array) -> Estimate:
     """Average ``term``, which is a method of ``loss``, over targets that are already numbers."""
-    checks.replicate_shape(posterior=predictive.mean.shape[:-1], y=y.shape[:-1])
+    checks.replicate_shape(posterior=predictive._shape[:-1], y=y.shape[:-1])
     y = targets_for(loss, predictive.likelihood, y)
     found = average_over_rows(predictive, y.shape[:-1], lambda rows, part: term(y[..., rows], part))
     top = loss.upper_bound

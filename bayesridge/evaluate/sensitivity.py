@@ -1,8 +1,8 @@
 """What one fit owes to its prior, without a simulation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +10,15 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, PerReplicate
 from bayesridge._base.text import as_html, listed, printable_lines, show
-from bayesridge.draws.base import LOG_PRIOR
-from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.base import LOG_PRIOR, Draws
+from bayesridge.draws.foreign import with_a_model
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import is_draws
 from bayesridge.draws.top_level import LOG_PRIOR_OF
 from bayesridge.errors import InputError
 from bayesridge.evaluate import conflict, power_scaling
+from bayesridge.evaluate.quantities import with_predictions
+from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.learners.exact.conjugate import ConjugatePosterior
 from bayesridge.learners.exact.hierarchical import HierarchicalPosterior, conditional
 from bayesridge.learners.exact.prior_scale import ScalePath
@@ -40,7 +42,8 @@ class Sensitivity:
     Attributes
     ----------
     posterior : CoefficientPosterior
-        The fit that was examined.
+        The fit that was examined. With predictions, or for a model that is not linear, it is draws
+        whose coefficients are the parameters and then the predictions.
     shift : (..., p)
         The derivative of each posterior mean by the log of the prior's power, in posterior sds. A
         prior raised to the power 1.1 moves the mean by about a tenth of it.
@@ -68,6 +71,15 @@ class Sensitivity:
     conflict: PerReplicate
     note: str
     _path: Callable[[], ScalePath]
+    _shifts_by_prior: Mapping[str, Array] = field(default_factory=dict)
+
+    @property
+    def by_prior(self) -> "pd.DataFrame":
+        """The part of ``shift`` that each top-level prior gives, in a column under its name."""
+        import pandas as pd
+
+        shifts = self._shifts_by_prior or {"prior": self.shift}
+        return pd.DataFrame({k: v.ravel() for k, v in shifts.items()}, self.summary().index)
 
     def summary(self) -> "pd.DataFrame":
         """Return a table of each coefficient's posterior mean and sd, and how they respond."""
@@ -85,7 +97,7 @@ class Sensitivity:
 
 
 def prior_sensitivity(
-    posterior: CoefficientPosterior, prior: Prior | ArrayLike | None = None
+    posterior: Any, prior: Prior | ArrayLike | None = None, *, X: ArrayLike | None = None
 ) -> Sensitivity:
     """Return what each coefficient's mean and sd owe to the prior, and whether the data defy it.
 
@@ -98,9 +110,13 @@ def prior_sensitivity(
     ----------
     posterior : CoefficientPosterior, or anything that `from_draws` takes
         The fit of a conjugate model, a `HierarchicalModel` or a `GLM`, or draws of one data set.
-    prior : Prior or (chain, draw) array, optional
+    prior : Prior, (chain, draw) array, or names, optional
         The prior, or its log density at each draw. Only a posterior that does not know its own
-        needs it, such as `from_draws` of a trace with no ``log_prior`` group.
+        needs it, such as `from_draws` of a trace with no ``log_prior`` group. The name of one of a
+        PyMC model's top-level priors, or a list of them, raises those alone.
+    X : (m, d) array, optional
+        Rows whose predictions are examined too. A model that is not linear has ten of its training
+        rows by default.
 
     Returns
     -------
@@ -115,9 +131,15 @@ def prior_sensitivity(
     >>> found.shift.round(3), round(found.conflict, 3)
     (array([-0.476]), 0.201)
     """
-    posterior = from_draws(posterior) if is_draws(posterior) else unwrapped(posterior)
+    posterior = with_a_model(posterior) if is_draws(posterior) else unwrapped(posterior)
     if isinstance(posterior, ConjugatePosterior | HierarchicalPosterior) and prior is not None:
         raise InputError("This fit knows its own prior. Leave out prior.")
+    if X is not None and isinstance(posterior, ExactPosterior):
+        posterior = posterior.to_draws(10_000, rng=0)
+    if isinstance(posterior, Draws) and (X is not None or not isinstance(posterior, LinearDraws)):
+        return _of_draws(posterior, prior, with_predictions(posterior, X))
+    if X is not None:
+        raise InputError("Predictions are examined only for an exact fit or draws. Leave out X.")
     if not isinstance(posterior, ConjugatePosterior | HierarchicalPosterior | LinearDraws):
         if not isinstance(posterior, GaussianPosterior):
             raise InputError(
@@ -138,7 +160,7 @@ def prior_sensitivity(
     if posterior.mean.ndim > 1:
         raise InputError("Without a closed form, pass the posterior of one data set at a time.")
     if isinstance(posterior, LinearDraws):
-        return _of_draws(posterior, prior)
+        return _of_draws(posterior, prior, posterior)
     return _of_hierarchy(posterior)
 
 
@@ -158,15 +180,28 @@ def _of_gaussian(posterior: GaussianPosterior, prior: object) -> Sensitivity:
     return _sensitivity(posterior, response, chance, conflict.APPROXIMATE)
 
 
-def _of_draws(draws: LinearDraws, prior: Prior | ArrayLike | None) -> Sensitivity:
-    response = power_scaling.of_draws(draws, _log_prior(draws, prior))
-    chance, note = conflict.draws_test(draws, prior)
-    raised = [
-        k.removeprefix(LOG_PRIOR_OF) for k in draws.sample_stats if k.startswith(LOG_PRIOR_OF)
-    ]
-    if raised and prior is None:
-        note = f"Only top-level priors are raised: those of {listed(raised)}. {note}"
-    return _sensitivity(draws, response, chance, note)
+def _of_draws(draws: Draws, prior: Any, quantities: LinearDraws) -> Sensitivity:
+    stats = draws.sample_stats
+    parts = {
+        k.removeprefix(LOG_PRIOR_OF): v for k, v in stats.items() if k.startswith(LOG_PRIOR_OF)
+    }
+    names = [prior] if isinstance(prior, str) else prior
+    if isinstance(names, Sequence) and names and all(isinstance(name, str) for name in names):
+        for name in names:
+            checks.choice("top-level prior", name, parts)
+        parts, prior = {name: parts[name] for name in names}, None
+        log_prior, note = np.sum(list(parts.values()), axis=0), "Only these priors are raised:"
+    else:
+        log_prior, note = _log_prior(draws, prior), "Only top-level priors are raised: those of"
+        parts = parts if prior is None else {}
+
+    chance, about_conflict = np.nan, ""
+    if isinstance(draws, LinearDraws):
+        chance, about_conflict = conflict.draws_test(draws, prior)
+    note = f"{note} {listed(parts)}. {about_conflict}".strip() if parts else about_conflict
+    found = _sensitivity(quantities, power_scaling.of_draws(quantities, log_prior), chance, note)
+    shifts = {name: power_scaling.of_draws(quantities, own).shift for name, own in parts.items()}
+    return replace(found, _shifts_by_prior=shifts)
 
 
 def _of_hierarchy(posterior: HierarchicalPosterior) -> Sensitivity:
@@ -184,19 +219,24 @@ def _of_hierarchy(posterior: HierarchicalPosterior) -> Sensitivity:
     return _sensitivity(posterior, response, chance, note)
 
 
-def _log_prior(draws: LinearDraws, prior: Prior | ArrayLike | None) -> Array:
+def _log_prior(draws: Draws, prior: Prior | ArrayLike | None) -> Array:
     if prior is None and LOG_PRIOR in draws.sample_stats:
         return checks.numbers("The log prior", draws.sample_stats[LOG_PRIOR])
+    if not isinstance(draws, LinearDraws) and (prior is None or isinstance(prior, Prior)):
+        raise InputError(
+            "These draws do not know their prior, or it has a potential. Pass the log prior of "
+            "each draw, or give from_draws a function build with its `X=` and `y=`."
+        )
     if prior is None:
         raise InputError(
             "These draws do not know their prior. Pass prior=br.Prior(...), or the log prior of "
             "each draw, or the whole trace with a log_prior group from PyMC's compute_log_prior."
         )
-    if isinstance(prior, Prior):
+    if isinstance(prior, Prior) and isinstance(draws, LinearDraws):
         normal, part = conflict.covered_by(draws, prior)
         return normal.log_density(draws.coef[..., part])
     values = checks.numbers("prior", prior)
-    shape = draws.coef.shape[:2]
+    shape = draws._shape
     if values.shape != shape:
         raise InputError(
             f"prior must be a Prior, or its log density at each draw, of shape {shape}, but has "
@@ -216,6 +256,10 @@ def conclusion_of(found: Sensitivity) -> str:
         )
     if found.shift.any():
         sentences.append(_on_the_weaker_prior(found))
+    if len(found._shifts_by_prior) > 1:
+        name, shifts = max(found._shifts_by_prior.items(), key=lambda item: np.abs(item[1]).max())
+        moved = names[int(np.abs(shifts).argmax())]
+        sentences.append(f"The prior of {name} has the largest effect, on {moved}; see by_prior.")
     if not np.isnan(found.conflict):
         in_conflict = found.conflict < conflict.CONFLICT
         verdict = "conflict" if in_conflict else "show no clear conflict overall"

@@ -45,7 +45,9 @@ def waic(posterior: Posterior, X: ArrayLike, y: ArrayLike) -> Estimate:
     def term(block: slice, part: Predictive) -> tuple[Array, Array | None]:
         mixture, target = part.mixture, observed[..., block]
         losses = Log().expected(target, mixture)
-        between = np.square(losses - mixture.average(losses)[..., None])
+        with np.errstate(invalid="ignore"):
+            between = np.square(losses - mixture.average(losses)[..., None])
+        between[np.isnan(between)] = np.inf
         within = mixture.likelihood.log_density_variance(target[..., None], mixture)
         log_loss, influence = Log().averaged(target, part)
         variances.append(mixture.average(between + within))

@@ -20,7 +20,7 @@ from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import is_model
 from bayesridge.inference.textbook import BuiltInModel
 from bayesridge.inference.translation import Inferable, Run, Translation, rows_for, translate
-from bayesridge.inference.user_model import blaming
+from bayesridge.inference.user_code import blaming
 from bayesridge.learners.adapter import traits_of
 from bayesridge.learners.exact.conjugate import model_of_replicate
 from bayesridge.learners.traits import Traits

@@ -65,11 +65,18 @@ def _held_values(outputs: list[Any], inputs: list[Any]) -> Iterator[Any]:
             yield variable.get_value() if shared else getattr(variable, "data", None)
 
 
+def containers_of(model: PyMCModel) -> dict[str, Any]:
+    """Return a model's ``pm.Data``, and the lengths of its named dimensions, by name."""
+    lengths = {f"length of {size.name}": size for size in _lengths(model)}
+    return {data.name: data for data in model.data_vars} | lengths
+
+
 def _lengths(model: PyMCModel) -> list[Any]:
     return [size for size in model.dim_lengths.values() if hasattr(size, "get_value")]
 
 
-_RECENT: deque[tuple[_Graph, Any, Any]] = deque(maxlen=8)
+# A study visits all of its models in turn.
+_RECENT: deque[tuple[_Graph, Any, Any]] = deque(maxlen=64)
 # Threads must take turns, since what is compiled reads the first model's containers.
 _TURN = threading.RLock()
 

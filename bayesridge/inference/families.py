@@ -1,21 +1,12 @@
 """Our likelihoods as PyMC's distributions, and PyMC's as ours."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesridge._base.arrays import Array
-from bayesridge.errors import InputError
-from bayesridge.inference.compilation import PyMCModel
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson, StudentT
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-
-WANTED = (
-    "The evaluators score only a Normal, StudentT, Bernoulli (logit) or Poisson (log) likelihood "
-    "of X @ w + intercept"
-)
 
 
 def observe(pm: Any, likelihood: Likelihood, predictor: Any, sd: Any, **data: Any) -> Any:
@@ -30,38 +21,32 @@ def observe(pm: Any, likelihood: Likelihood, predictor: Any, sd: Any, **data: An
     return pm.Normal("y", mu=predictor, sigma=sd, **data)
 
 
-class Observation(NamedTuple):
-    """A model's likelihood, its targets, and x'w and the noise as functions of its parameters."""
+class Family(NamedTuple):
+    """One of our likelihoods, with the graphs of its linear predictor and of any noise sd."""
 
     likelihood: Likelihood
-    y: Array
-    at: Callable[..., list[Array]]
+    outputs: list[Any]
 
 
-def observation_in(model: PyMCModel) -> Observation:
-    """Read the likelihood of a user's model, unless it is none of ours."""
-    import pytensor
+def family_of(rv: Any) -> Family | None:
+    """Return the family of an observed variable, or None if it is none of ours."""
     import pytensor.tensor as pt
+    from pytensor.graph.traversal import graph_inputs
 
-    count = len(model.observed_RVs)
-    if count != 1:
-        raise InputError(f"{WANTED}, but the model has {count} observed variables.")
-    node = model.observed_RVs[0].owner
-    likelihood: Likelihood
-    match node.op.name, node.op.dist_params(node):
-        case "normal", outputs:
-            likelihood = GAUSSIAN
-        case "t", (dof, *outputs):
-            likelihood = StudentT(_fixed_dof(dof))
-        case "bernoulli", (p,):
-            likelihood, outputs = Bernoulli(), [_undone("sigmoid", p, pt.log(p) - pt.log1p(-p))]
-        case "poisson", (rate,):
-            likelihood, outputs = Poisson(), [_undone("exp", rate, pt.log(rate))]
-        case _:
-            raise InputError(f"{WANTED}, but this likelihood is {node.op.name or node.op}.")
-    options = {"mode": "FAST_COMPILE", "on_unused_input": "ignore"}
-    observed = pytensor.function([], model.rvs_to_values[model.observed_RVs[0]], **options)()
-    return Observation(likelihood, observed, pytensor.function(model.free_RVs, outputs, **options))
+    op = rv.owner.op
+    if op.name not in ("normal", "t", "bernoulli", "poisson"):
+        return None
+    first, *others = op.dist_params(rv.owner)
+    if op.name == "normal":
+        return Family(GAUSSIAN, [first, *others])
+    if op.name == "bernoulli":
+        return Family(Bernoulli(), [_undone("sigmoid", first, pt.log(first) - pt.log1p(-first))])
+    if op.name == "poisson":
+        return Family(Poisson(), [_undone("exp", first, pt.log(first))])
+    if not all(hasattr(one, "data") for one in graph_inputs([first])):
+        return None
+    dof = np.unique(first.eval(mode="FAST_COMPILE"))
+    return Family(StudentT(float(dof[0])), others) if len(dof) == 1 else None
 
 
 def _undone(function: str, value: Any, inverse: Any) -> Any:
@@ -75,15 +60,3 @@ def _undone(function: str, value: Any, inverse: Any) -> Any:
             break
         value = value.owner.inputs[0]
     return inverse
-
-
-def _fixed_dof(dof: Any) -> float:
-    import pymc as pm
-
-    values = pm.draw(dof, 5, random_seed=0, mode="FAST_COMPILE")
-    if np.ptp(values) > 0:
-        raise InputError(
-            "The evaluators score a StudentT likelihood with one fixed nu, but this nu varies. "
-            "Fix it. To judge this model's draws, agreement(trace, model) needs no such form."
-        )
-    return float(values.flat[0])

@@ -1,6 +1,6 @@
 """Data sets simulated from a PyMC model's prior, and put into the model with no new compilation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
 
 
-def why_no_prior_draws(model: PyMCModel) -> str | None:
+def why_no_prior_draws(model: PyMCModel, names: Collection[str] | None = None) -> str | None:
     """Return why drawing each parameter from its distribution would not give the model's prior."""
-    pm, free = backend.import_pymc(), model.free_RVs
+    pm = backend.import_pymc()
+    free = [rv for rv in model.free_RVs if names is None or rv.name in names]
     flat = [rv.name for rv in free if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)]
     if flat:
         return f"The prior of {', '.join(flat)} is improper. Give it a proper one."
@@ -40,6 +41,26 @@ def why_no_prior_draws(model: PyMCModel) -> str | None:
                 "Write the constraint into the prior, as with pm.Truncated or a cumulative sum."
             )
     return None
+
+
+def prior_draw(
+    model: PyMCModel, fixed: Mapping[str, Array], rng: np.random.Generator
+) -> dict[str, Array]:
+    """Return one value of every parameter: a fixed one, or one from its prior given those."""
+    from pytensor.graph.replace import clone_replace
+
+    free = [rv for rv in model.free_RVs if rv.name not in fixed]
+    known = {
+        model[name]: model[name].type.make_constant(value.astype(model[name].dtype))
+        for name, value in fixed.items()
+    }
+    with backend.quiet():
+        variables = clone_replace(free, known) if known else free
+        found = backend.import_pymc().draw(variables, random_seed=rng, **UNCOMPILED)
+    return {
+        **fixed,
+        **{rv.name: np.asarray(own, float) for rv, own in zip(free, found, strict=True)},
+    }
 
 
 def simulate(model: PyMCModel, size: int, rng: np.random.Generator) -> list[dict[str, Array]]:

@@ -16,11 +16,12 @@ from bayesridge.draws.base import Draws, equally_weighted
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError
+from bayesridge.inference.built_model import Build, BuiltModel
 from bayesridge.inference.compact import compact_model, precompiled_or_none
 from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import at_each, function_of, is_model, parameters_of
 from bayesridge.inference.textbook import BuiltInModel, ConjugateModel, specified, textbook_model
-from bayesridge.inference.user_model import Build, build_user_model
+from bayesridge.inference.user_model import UserModel
 from bayesridge.inference.whitening import Whitening, compact_data
 from bayesridge.learners.exact.conjugate import prior_of, single_fit
 from bayesridge.learners.specification import Specification, likelihood_in, power_of, prior_stats
@@ -71,6 +72,9 @@ def as_pymc_model(model: Inferable, X: ArrayLike | None, y: ArrayLike | None) ->
     rows = rows_for(model, X, y)
     if rows is not None and rows.batch:
         raise InputError(f"A PyMC model holds one data set, but got replicates {rows.batch}.")
+    if rows is not None and callable(model):
+        # A verdict needs no prediction, so any model will do.
+        return BuiltModel(model, rows.X, rows.y).pymc_model
     return translate(model, rows).model
 
 
@@ -79,8 +83,8 @@ def translate(model: Inferable, rows: Rows | None) -> Translation:
     if rows is None:
         return Translation(model, data={}, read=partial(_labelled, model))
     if callable(model):
-        built, read = build_user_model(model, rows)
-        return Translation(built, data={}, read=read)
+        own = UserModel.of(model, rows)
+        return Translation(own.built.pymc_model, data={}, read=own.read)
     specification, rows = specified(model, rows)
     built = textbook_model(specification, rows)
     return Translation(built, data={}, read=partial(_of_textbook, built, specification, rows))

@@ -1,155 +1,136 @@
-"""A user's own PyMC model, as a posterior that the evaluators can score.
+"""A user's function ``build(X, y)``, and its draws as a posterior that the evaluators can score."""
 
-The evaluators take y to arise from the linear predictor x'w. So w and any noise sd are read from
-the model's own likelihood, whatever its variables are called, and a likelihood of any other form is
-refused.
-"""
-
-import runpy
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any, TypeAlias
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from bayesridge._base import checks
 from bayesridge._base.arrays import Array
-from bayesridge._base.data import Columns, Rows
-from bayesridge._base.files import PathLike
+from bayesridge._base.data import Rows
 from bayesridge._base.provenance import provenance_of
-from bayesridge.draws.base import Draws, equally_weighted
+from bayesridge.draws.base import LOG_PRIOR, Draws
 from bayesridge.draws.linear import AS_SAMPLED, LinearDraws, linear_parameters
-from bayesridge.draws.top_level import top_level_stats
+from bayesridge.draws.top_level import LOG_PRIOR_OF, top_level_stats
+from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
-from bayesridge.inference import backend
-from bayesridge.inference.compilation import PyMCModel
-from bayesridge.inference.families import WANTED, Observation, observation_in
-from bayesridge.inference.graphs import function_of, parameters_of
-from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.inference.built_model import Build, BuiltModel
+from bayesridge.inference.graphs import labels_in
+from bayesridge.inference.hierarchy import top_level
+from bayesridge.inference.linear_form import LinearForm
 from bayesridge.posterior.model import LinearModel
 
-Build: TypeAlias = Callable[[Array, Array], PyMCModel]
 
+@dataclass(frozen=True, eq=False)
+class UserModel:
+    """A model that can be scored: it is linear, or it predicts by its own formulas, or both.
 
-def load_model(path: PathLike) -> Build:
-    """Run a Python file, and return the PyMC model builder that it defines.
-
-    Parameters
-    ----------
-    path : str or Path
-        A file that defines ``build(X, y) -> pm.Model``. All of its code runs.
-
-    Returns
-    -------
-    callable
-        The function ``build``, for `NUTS`.
+    ``refusal`` says why it cannot predict by its own formulas, if so.
     """
-    return load_function(path, "build", "(X, y), a function that returns a pm.Model")  # type: ignore[no-any-return]
 
+    built: BuiltModel
+    rows: Rows
+    linear: LinearForm | None
+    refusal: InputError | None
 
-def load_function(path: PathLike, name: str, signature: str) -> Any:
-    """Run a Python file, and return its function of this name."""
-    if not Path(path).is_file():
-        raise InputError(f"Cannot read {path}: there is no such file.")
-    backend.import_pymc()
-    with blaming(str(path)):
-        function = runpy.run_path(str(path), run_name="user_model").get(name)
-    if not callable(function):
-        raise InputError(f"{path} must define {name}{signature}.")
-    return function
+    @classmethod
+    def of(cls, build: Build, rows: Rows) -> Self:
+        """Return the model of these rows, or refuse one whose draws could not be scored."""
+        if rows.weights is not None:
+            raise InputError(
+                "build(X, y) takes no weights. Make them a column of X, or use a conjugate model."
+            )
+        built = BuiltModel(build, rows.X, rows.y)
+        _ = built.observed
+        refusal = None
+        try:
+            built.check_predicts()
+        except InputError as error:
+            refusal = error
+        linear = LinearForm.of(built, rows.columns, predicts=refusal is None)
+        if refusal is not None and linear is None:
+            raise refusal
+        y = built.y if linear is None else linear.likelihood.coded(built.y)
+        return cls(built, replace(rows, y=y), linear, refusal)
 
+    def read(self, draws: Draws) -> Draws:
+        """Return a sampler's draws with this model behind them."""
+        general = with_model(draws, self.built, self.rows)
+        theta = None if self.linear is None else self.linear.coefficients(general._theta)
+        if self.linear is not None and theta is not None:
+            return self._linear_draws(general, self.linear, theta)
+        if self.refusal is not None:
+            raise self.refusal
+        return general
 
-@contextmanager
-def blaming(file: str) -> Iterator[None]:
-    """Report an error in the user's code as bad input, with its line in ``file``."""
-    try:
-        yield
-    except Exception as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-        where = f"{file}, line {lines[-1]}" if lines else file
-        raise InputError(f"The model failed in {where}: {type(error).__name__}: {error}") from error
-
-
-def build_user_model(build: Build, rows: Rows) -> tuple[PyMCModel, Callable[[Draws], Draws]]:
-    """Return the user's PyMC model of these rows, and the reader of its traces."""
-    if rows.weights is not None:
-        raise InputError("build(X, y) takes no weights. Leave them out, or use a conjugate model.")
-    model = _built(build, rows)
-    found = observation_in(model)
-    if found.likelihood == Bernoulli() and found.y.min() < 0:
-        # PyMC takes only the labels 0 and 1.
-        model = _built(build, replace(rows, y=found.likelihood.coded(rows.y)))
-        found = observation_in(model)
-    rows = replace(rows, y=found.likelihood.coded(rows.y))
-    if found.y.shape != rows.y.shape or not np.allclose(found.y, rows.y, rtol=1e-6, atol=0):
-        raise InputError(
-            f"{WANTED}, but the model observes something else. Transform y beforehand."
-        )
-    return model, partial(_read, model, found, rows)
-
-
-def _built(build: Build, rows: Rows) -> Any:
-    pm = backend.import_pymc()
-    with blaming(getattr(getattr(build, "__code__", None), "co_filename", "build")):
-        model = build(rows.X.copy(), rows.y.copy())
-    if not isinstance(model, pm.Model):
-        raise InputError(
-            f"build(X, y) must return a pm.Model, but returned {type(model).__name__}."
-        )
-    return model
-
-
-def _read(model: PyMCModel, observation: Observation, rows: Rows, draws: Draws) -> LinearDraws:
-    draws = equally_weighted(draws)
-    free, stats = parameters_of(model, draws), draws.sample_stats
-    values = [free[rv.name].astype(rv.dtype) for rv in model.free_RVs]
-    for columns, read in _readings(draws.variables | free, rows):
-        found = _linear_draws(observation.at, values, columns.design(rows.X), read)
-        if found is None:
-            continue
-        coef, noise_sd = found
-        log_priors = _log_priors(model, values)
+    def _linear_draws(self, draws: Draws, form: LinearForm, theta: dict[str, Array]) -> LinearDraws:
+        shape, free = draws._shape, {k: draws.variables[k] for k in self.built.graph.layout}
+        coef, noise_sd = theta["w"].reshape(*shape, -1), theta.get("noise_sd")
+        if noise_sd is not None:
+            noise_sd = noise_sd.reshape(shape) if np.ptp(noise_sd) else np.asarray(noise_sd[0])
+        stats = {k: v for k, v in draws.sample_stats.items() if not k.startswith(LOG_PRIOR)}
+        log_priors = _log_priors(self.built, draws)
         if log_priors:
-            stats = stats | top_level_stats(log_priors, free, coef, noise_sd)
-        others = _other_parameters(free, coef, noise_sd, columns.intercept)
+            stats |= top_level_stats(log_priors, free, coef, noise_sd)
+        if len(log_priors) == 1:
+            stats[LOG_PRIOR_OF + next(iter(log_priors))] = stats[LOG_PRIOR]
+        others = _other_parameters(free, coef, noise_sd, form.columns.intercept)
         return LinearDraws(
             linear_parameters(coef, noise_sd, others),
-            model=LinearModel(columns, observation.likelihood),
+            model=LinearModel(form.columns, form.likelihood),
             sample_stats=stats,
-            rows=replace(rows, columns=columns),
-            provenance=provenance_of(rows),
+            rows=replace(self.rows, columns=form.columns),
+            provenance=draws.provenance,
+            as_built=draws if self.refusal is None else None,
         )
-    raise InputError(
-        f"{WANTED}, and this model's predictor is not linear in the columns of X. (If they are "
-        "collinear or outnumber the rows, name the coefficients 'w' and any intercept 'intercept'.)"
+
+
+def with_model(draws: Draws, built: BuiltModel, rows: Rows) -> Draws:
+    """Return the draws of a model's parameters and small Deterministics, under that model."""
+    model, layout = built.pymc_model, built.graph.layout
+    found = matched(draws, layout)
+    variables = {
+        name: checks.numbers(f"The variable {name!r}", values)
+        for name, values in found.variables.items()
+    }
+    labels = dict(found._labels)
+    for one in model.deterministics:
+        values = draws.variables.get(one.name)
+        # One with a value for each row would be large, and predict gives it anyway.
+        if values is not None and len(rows.y) not in values.shape[2:]:
+            variables[one.name] = values
+            labels[one.name] = draws._labels.get(one.name) or labels_in(
+                model, one.name, values.ndim - 2
+            )
+    general = Draws(
+        variables,
+        sample_stats=draws.sample_stats,
+        labels=labels,
+        dims=model.named_vars_to_dims,
+        model=built,
+        rows=rows,
+        provenance=provenance_of(rows),
     )
+    log_priors = _log_priors(built, general)
+    stats = {
+        LOG_PRIOR_OF + name: log_priors[name].reshape(*general._shape, -1).sum(axis=-1)
+        for name in built.graph.once(("top level",), lambda: top_level(built.graph.model))
+        if name in log_priors
+    }
+    if stats:
+        stats[LOG_PRIOR] = np.sum(list(stats.values()), axis=0)
+    return general._replace(sample_stats=general.sample_stats | stats)
 
 
-def _log_priors(model: PyMCModel, values: list[Array]) -> dict[str, Array]:
+def _log_priors(built: BuiltModel, draws: Draws) -> dict[str, Array]:
     """Return each variable's log prior at each draw, unless a potential could be a part of it."""
-    from pytensor.graph.replace import clone_replace, vectorize_graph
-    from pytensor.tensor import tensor
-
-    if model.potentials:
+    if built.pymc_model.potentials:
         return {}
-    pm, free = backend.import_pymc(), model.free_RVs
-    draws = {rv: tensor(dtype=rv.dtype, shape=(None, None, *rv.type.shape)) for rv in free}
-    # The fit stands without it, and an exotic prior may have no form for many draws at once.
-    with suppress(Exception), backend.quiet(), np.errstate(all="ignore"):
-        points = [rv.type() for rv in free]
-        terms = [pm.logp(rv, rv, warn_rvs=False) for rv in free]
-        plain = clone_replace(terms, dict(zip(free, points, strict=True)))
-        batched = vectorize_graph(plain, dict(zip(points, draws.values(), strict=True)))
-        function = function_of(list(draws.values()), batched, mode="FAST_COMPILE")
-        found, shape = function(*values), values[0].shape[:2]
-        # A flat prior's term has no axes for the draws.
-        return {
-            rv.name: np.broadcast_to(term, shape + term.shape[2:])
-            for rv, term in zip(free, found, strict=True)
-        }
+    # The fit stands without them, and an exotic prior may have no form for many draws at once.
+    with suppress(NotImplementedError, ValueError, TypeError, IndexError):
+        terms = built.graph.log_priors({**draws._theta, **built.data})
+        return {name: own.reshape(*draws._shape, *own.shape[1:]) for name, own in terms.items()}
     return {}
 
 
@@ -166,46 +147,3 @@ def _other_parameters(
         elif values.size != own.size or not np.allclose(values.ravel(), own.ravel(), 1e-6, 0):
             others[name + AS_SAMPLED] = values
     return others
-
-
-Reading: TypeAlias = Callable[[tuple[int, ...], Array], Array]
-
-
-def _readings(variables: dict[str, Array], rows: Rows) -> Iterator[tuple[Columns, Reading]]:
-    """Yield the ways to get a draw's coefficients: by their names, or from its fitted values."""
-    n, d = rows.X.shape
-    parts = [variables[name] for name in ("intercept", "w") if name in variables]
-    if parts:
-        named = np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=-1)
-        if named.shape[-1] in (d, d + 1):
-            yield replace(rows.columns, intercept=named.shape[-1] > d), lambda i, _: named[i]
-    for intercept in (False, True):
-        columns = replace(rows.columns, intercept=intercept)
-        design = columns.design(rows.X)
-        norms = np.maximum(np.linalg.norm(design, axis=0), 1e-300)
-        if n > design.shape[1] == np.linalg.matrix_rank(design / norms):
-            inverse = np.linalg.pinv(design / norms) / norms[:, None]
-            yield columns, lambda _, mean, inverse=inverse: inverse @ mean  # type: ignore[misc]
-
-
-def _linear_draws(
-    parameters: Callable[..., list[Array]], free: list[Array], design: Array, read: Reading
-) -> tuple[Array, Array | None] | None:
-    """Return the coefficients and noise sds, or None unless they reproduce every draw's x'w."""
-    shape = free[0].shape[:2]
-    coef, noise_sd = np.empty((*shape, design.shape[1])), np.empty(shape)
-    for index in np.ndindex(shape):
-        mean, *noise = parameters(*(values[index] for values in free))
-        sd = noise[0] if noise else np.ones(1)
-        if np.ptp(sd) > 0:
-            raise InputError(f"{WANTED}, but this model's sd differs between the rows.")
-        if mean.size not in (1, len(design)):
-            return None
-        mean = np.broadcast_to(mean.ravel(), len(design))
-        coef[index], noise_sd[index] = read(index, mean), sd.flat[0]
-        tolerance = 1e-6 * sd.flat[0] + 1e-10 * np.abs(mean).max()
-        if not np.abs(design @ coef[index] - mean).max() <= tolerance < np.inf:
-            return None
-    if not noise:
-        return coef, None
-    return coef, noise_sd if np.ptp(noise_sd) > 0 else np.asarray(noise_sd.flat[0])

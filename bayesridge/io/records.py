@@ -4,14 +4,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from bayesridge._base.arrays import Array
 from bayesridge._base.copies import replaced
 from bayesridge._base.data import Columns, Rows
 from bayesridge._base.provenance import from_parts, parts_of
 from bayesridge._linalg.root import Root
 from bayesridge._linalg.summary import Summary
+from bayesridge.draws.base import Draws
 from bayesridge.draws.linear import LinearDraws, linear_parameters
 from bayesridge.posterior.classifier import LinearClassifier, LogLinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior, GaussianPosterior
+from bayesridge.posterior.conditional import conditional_of, selected
 from bayesridge.posterior.likelihoods.kinds import LIKELIHOODS
 from bayesridge.posterior.model import LinearModel
 from bayesridge.posterior.point import PointEstimate
@@ -83,6 +86,39 @@ def to_posterior(record: Record) -> CoefficientPosterior:
         about=record["description"],
         likelihood=likelihood,
     )
+
+
+def from_named_draws(draws: Draws) -> Record:
+    """Return the record of draws whose model is code, which no file holds."""
+    return {
+        "kind": "named_draws",
+        "variables": list(draws.variables.items()),
+        "labels": list(draws._labels.items()),
+        "sample_stats": list(draws.sample_stats.items()),
+        "provenance": parts_of(draws),
+        "rows": draws._rows and from_rows(draws._rows),
+        "log_likelihood": some_log_likelihood(draws),
+    }
+
+
+def to_named_draws(record: Record) -> Draws:
+    """Return the draws that `from_named_draws` recorded, without a model."""
+    labels = {name: tuple(own and tuple(own) for own in axes) for name, axes in record["labels"]}
+    return Draws(
+        dict(record["variables"]),
+        sample_stats=dict(record["sample_stats"]),
+        labels=labels,
+        rows=record["rows"] and to_rows(record["rows"]),
+        provenance=from_parts(record["provenance"]),
+    )
+
+
+def some_log_likelihood(draws: Draws) -> Array | None:
+    """Return that of a few training rows under a few draws, by which a model is known again."""
+    if draws._rows is None or draws._model is None:
+        return None
+    X, y = draws._rows.X[:50], draws._rows.y[:50]
+    return conditional_of(draws._model, selected(draws._theta, slice(4)), X).log_prob(y)
 
 
 def from_classifier(classifier: LinearClassifier) -> Record:

@@ -11,34 +11,43 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.copies import replaced
 from bayesridge._base.files import PathLike
 from bayesridge._base.netcdf import SAVED_FIT, check_seal, load_tree, write_dataset
+from bayesridge._base.provenance import provenance_of
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError
+from bayesridge.inference.built_model import Build
+from bayesridge.inference.foreign import under_model
 from bayesridge.io.exact_records import from_exact, to_exact
 from bayesridge.io.migration import from_format_1
 from bayesridge.io.records import (
     Record,
     from_classifier,
+    from_named_draws,
     from_posterior,
+    some_log_likelihood,
     to_classifier,
+    to_named_draws,
     to_posterior,
 )
 from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.posterior.model import Model
 from bayesridge.posterior.protocols import unwrapped
 
-FORMAT_VERSION = 2
+# Format 3 only adds draws whose model is code, so any other file is still of format 2.
+FORMAT_VERSION = 3
 
 
-def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> None:
-    """Write a posterior over coefficients, with its names and preprocessing, whole or not at all.
+def save(posterior: CoefficientPosterior | LinearClassifier | Draws, path: PathLike) -> None:
+    """Write a posterior, with its names and preprocessing, whole or not at all.
 
     A posterior that keeps its training rows is saved with them, so that `loo`, `update` and the
     checks of `certify` work after `load`. Share the file only where you may share the data.
 
     Parameters
     ----------
-    posterior : CoefficientPosterior, or a linear classifier
-        The fit to save, with its ``certificate`` if it has one.
+    posterior : CoefficientPosterior, Draws, or a linear classifier
+        The fit to save, with its ``certificate`` if it has one. A model that is code is left out.
     path : str or path
         The netCDF file to write. Its folder must exist, and a file of that name is replaced
         unless it is read-only.
@@ -46,10 +55,10 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
     import xarray as xr
 
     posterior = unwrapped(posterior)
-    if not isinstance(posterior, CoefficientPosterior | LinearClassifier):
+    if not isinstance(posterior, CoefficientPosterior | LinearClassifier | Draws):
         raise InputError(
-            f"save takes a posterior over coefficients and then a path, but got "
-            f"{type(posterior).__name__}. Fit a linear regression model, or use from_draws."
+            f"save takes a posterior over coefficients, or draws, and then a path, but got "
+            f"{type(posterior).__name__}. Fit a regression model, or use from_draws."
         )
     arrays: dict[str, Array] = {}
 
@@ -60,18 +69,18 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
         arrays[name] = array
         return {"__array__": name}
 
-    # As text of its own, since its keys are the user's column names.
-    encoding = posterior.encoding and json.dumps(posterior.encoding.to_dict())
-    record = _to_record(posterior) | {"encoding": encoding, "certificate": posterior.certificate}
-    # A fit without its rows could not find it again.
-    if isinstance(posterior, CoefficientPosterior) and posterior.misfit:
-        record["misfit"] = posterior.misfit
+    if isinstance(posterior, CoefficientPosterior | LinearClassifier):
+        record, version = _to_record(posterior) | _extras(posterior), 2
+    elif posterior._replicates:
+        raise InputError("These draws have a model for each replicate. Save one data set's fit.")
+    else:
+        record, version = from_named_draws(posterior), FORMAT_VERSION
     content = json.dumps(record, default=set_aside, allow_nan=False)
     dataset = xr.Dataset(
         {k: ([f"{k}_{axis}" for axis in range(np.ndim(v))], v) for k, v in arrays.items()},
         attrs={
             SAVED_FIT: content,
-            "format_version": FORMAT_VERSION,
+            "format_version": version,
             "bayesridge_version": __version__,
         },
     )
@@ -79,17 +88,19 @@ def save(posterior: CoefficientPosterior | LinearClassifier, path: PathLike) -> 
     write_dataset(dataset, path, checksums)
 
 
-def load(path: PathLike) -> Any:
+def load(path: PathLike, *, model: Build | Model | None = None) -> Any:
     """Read a posterior that `save` wrote, unless it is damaged. Nothing in the file is executed.
 
     Parameters
     ----------
     path : str or path
         The netCDF file, from this release or an earlier one.
+    model : ``build(X, y)`` or Model, optional
+        The model of draws that are not those of a linear one. Without it they cannot predict.
 
     Returns
     -------
-    CoefficientPosterior, or a linear classifier
+    CoefficientPosterior, Draws, or a linear classifier
         The fit, with its names, and its table's encoding and its certificate if it had them.
     """
     check_seal(path)
@@ -108,15 +119,41 @@ def load(path: PathLike) -> Any:
         version = int(tree.attrs["format_version"])
         if version <= FORMAT_VERSION:
             record = json.loads(tree.attrs[SAVED_FIT], object_hook=fetch)
-            return _from_record(from_format_1(record) if version == 1 else record)
+            if record["kind"] != "named_draws":
+                return _from_record(from_format_1(record) if version == 1 else record)
+            draws, log_likelihood = to_named_draws(record), record["log_likelihood"]
     except InputError as error:
         raise InputError(f"{path} is damaged or was edited. {error}") from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}). Fit and save it again.") from None
-    raise InputError(
-        f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-        "Upgrade bayesridge."
-    )
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade bayesridge."
+        )
+    return draws if model is None else _with_its_model(draws, model, log_likelihood)
+
+
+def _with_its_model(draws: Draws, model: Build | Model, log_likelihood: Array | None) -> Draws:
+    """Return saved draws under a model, unless that scores their rows differently."""
+    found = under_model(draws, model, draws._rows)
+    again = some_log_likelihood(found._as_built or found)
+    if log_likelihood is not None and (again is None or not np.allclose(again, log_likelihood)):
+        raise InputError(
+            "This is not the model that the draws were saved with: it gives their training rows "
+            "another likelihood. Pass the same function."
+        )
+    return replaced(found, provenance=provenance_of(found, draws))
+
+
+def _extras(posterior: CoefficientPosterior | LinearClassifier) -> Record:
+    # As text of its own, since its keys are the user's column names.
+    encoding = posterior.encoding and json.dumps(posterior.encoding.to_dict())
+    extras = {"encoding": encoding, "certificate": posterior.certificate}
+    # A fit without its rows could not find it again.
+    if isinstance(posterior, CoefficientPosterior) and posterior.misfit:
+        extras["misfit"] = posterior.misfit
+    return extras
 
 
 def _to_record(posterior: CoefficientPosterior | LinearClassifier) -> Record:

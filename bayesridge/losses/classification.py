@@ -55,7 +55,7 @@ class ZeroOne(_MarginLoss):
 
     def averaged(self, y: Array, predictive: Predictive) -> tuple[Array, Array | None]:
         mixture = predictive.mixture
-        if mixture.mean.shape[-1] == 1 and not predictive.sampled:
+        if not predictive.sampled and mixture.mean.shape[-1] == 1:
             # The components share their centre, so the vote follows its sign.
             return (y * predictive.score_mean <= 0).astype(float), None
         wrong = self.expected(y, mixture)

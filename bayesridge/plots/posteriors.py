@@ -8,16 +8,19 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from bayesridge._base.labels import check_rows, rows_of
+from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError
+from bayesridge.evaluate.quantities import as_vector
 from bayesridge.plots.style import COLOURS, axes, literal, styles
 from bayesridge.posterior.coefficients import CoefficientPosterior
 from bayesridge.posterior.predictive import Predictive
+from bayesridge.posterior.protocols import unwrapped
 
 _MOST_COEFFICIENTS = 20
 
 
 def coefficients(
-    posteriors: Mapping[str, CoefficientPosterior] | CoefficientPosterior,
+    posteriors: Mapping[str, CoefficientPosterior | Draws] | CoefficientPosterior | Draws,
     *,
     real_units: bool = False,
     ax: Axes | None = None,
@@ -44,6 +47,7 @@ def coefficients(
     """
     if not isinstance(posteriors, Mapping):
         posteriors = {"posterior": posteriors}
+    posteriors = {label: as_vector(unwrapped(one)) for label, one in posteriors.items()}
     ax = axes(ax)
     first_label, first = next(iter(posteriors.items()))
     if any(other.mean.ndim > 1 for other in posteriors.values()):

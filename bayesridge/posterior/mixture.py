@@ -84,6 +84,10 @@ class Mixture:
             Each exp(logs) divided by that mean.
         """
         top = logs.max(axis=-1, keepdims=True)
+        impossible = top == -np.inf
+        if impossible.any():
+            log_mean, relative = self.log_average(np.where(impossible, 0.0, logs))
+            return np.where(impossible[..., 0], -np.inf, log_mean), relative
         relative = logs - top
         mean = self.average(np.exp(relative, out=relative))
         relative *= 1 / mean[..., None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -16,17 +16,61 @@ from bayesridge.posterior.mixture import Mixture
 Parameters: TypeAlias = Mapping[str, Array]
 
 
+@runtime_checkable
 class Model(Protocol):
-    """The distribution of y given X and the parameters. Every result is (..., rows, draws)."""
+    """The distribution of y given X and the parameters, as three functions of many draws.
+
+    Pass one to `from_draws` to have any sampler's draws scored. Each row must depend on its own
+    inputs alone.
+    """
 
     def log_prob(self, theta: Parameters, X: Array, y: Array) -> Array:
-        """Return the log density of each row's target under each draw."""
+        """Return the log density of each row's target under each draw.
+
+        Parameters
+        ----------
+        theta : dict of (draws, ...)
+            The draws of each parameter, by name.
+        X : (rows, d)
+            The inputs.
+        y : (rows,)
+            The targets.
+
+        Returns
+        -------
+        (rows, draws)
+            The log densities, or log probabilities, with their normalising constants.
+        """
 
     def mean(self, theta: Parameters, X: Array) -> Array:
-        """Return the expected target at each row under each draw."""
+        """Return the expected target at each row under each draw.
+
+        Parameters
+        ----------
+        theta, X
+            As for `log_prob`.
+
+        Returns
+        -------
+        (rows, draws)
+            The expected targets.
+        """
 
     def simulate(self, theta: Parameters, X: Array, rng: np.random.Generator) -> Array:
-        """Return a new target at each row under each draw."""
+        """Return a new target at each row under each draw.
+
+        Parameters
+        ----------
+        theta, X
+            As for `log_prob`.
+        rng : Generator
+            The source of randomness.
+
+        Returns
+        -------
+        (rows, draws)
+            Independent targets.
+        """
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,15 @@ class Predictive(ABC):
         """
 
     @property
+    def _shape(self) -> tuple[int, ...]:
+        """Any replicate axes, and the number of rows."""
+        return self.mean.shape
+
+    @property
+    def _has_density(self) -> bool:
+        return self.noise_variance is not None
+
+    @property
     def n_components(self) -> int:
         """The number of Gaussian components in the mixture."""
         return int(self.mixture.weights.shape[-1])
@@ -179,7 +188,7 @@ class Predictive(ABC):
         (..., m)
             The log densities, or log probabilities. Gaussian ones need a noise level.
         """
-        values = values_for_rows(y, self.mean.shape, self._index)
+        values = values_for_rows(y, self._shape, self._index)
         return self._observed_log_prob(self.likelihood.coded(values))
 
     def cdf(self, y: ArrayLike) -> Array:
@@ -195,8 +204,8 @@ class Predictive(ABC):
         (..., m)
             The probabilities.
         """
-        y = np.full(self.mean.shape[-1], checks.number("y", y)) if np.ndim(y) == 0 else y
-        return self._cdf(values_for_rows(y, self.mean.shape, self._index))
+        y = np.full(self._shape[-1], checks.number("y", y)) if np.ndim(y) == 0 else y
+        return self._cdf(values_for_rows(y, self._shape, self._index))
 
     def sample(self, size: int, rng: Seed = None) -> Array:
         """Draw new observations at all the rows.
@@ -216,10 +225,12 @@ class Predictive(ABC):
         (..., size, m)
             The observations.
         """
-        size, generator = checks.count("size", size), checks.generator(rng)
+        return self._sample(checks.count("size", size), checks.generator(rng))
+
+    def _sample(self, size: int, rng: np.random.Generator) -> Array:
         if self._jointly is not None:
-            return self._jointly(size, generator)
-        parts = [part.mixture._draw(size, generator) for _, part in self.blocks()]
+            return self._jointly(size, rng)
+        parts = [part.mixture._draw(size, rng) for _, part in self.blocks()]
         return np.concatenate(parts, axis=-1)
 
     def interval(self, level: float = 0.9, *, noise: bool = True) -> tuple[Array, Array]:
@@ -238,7 +249,9 @@ class Predictive(ABC):
         lower, upper : (..., m)
             The ends of the intervals.
         """
-        tail = (1 - checks.probability("level", level)) / 2
+        return self._interval((1 - checks.probability("level", level)) / 2, noise)
+
+    def _interval(self, tail: float, noise: bool) -> tuple[Array, Array]:
         return self._quantile(tail, noise), self._quantile(1 - tail, noise)
 
     def blocks(self, batch: tuple[int, ...] = ()) -> Iterator[tuple[slice, Self]]:
@@ -254,12 +267,12 @@ class Predictive(ABC):
         iterator of (slice, Predictive)
             The positions of each block's rows, and their predictive.
         """
-        *own, n_rows = self.mean.shape
+        *own, n_rows = self._shape
         width = prod(np.broadcast_shapes(tuple(own), batch)) * self.n_components
         return ((block, self.rows(block)) for block in row_blocks(n_rows, width, 2**16))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(shape={self.mean.shape})"
+        return f"{type(self).__name__}(shape={self._shape})"
 
 
 def at_rows_of(X: Any, predictive: AnyPredictive) -> AnyPredictive:

@@ -9,10 +9,13 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import printable_lines, show, show_with_error
+from bayesridge.evaluate.estimate import Estimate
+from bayesridge.evaluate.quantities import as_vector
 from bayesridge.features import polynomial_features
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.reports.html import fragment
 from bayesridge.reports.scores import Scores, judgement
+from bayesridge.truth.base import KnownTruth
 from bayesridge.truth.designs import Polynomial
 from bayesridge.truth.regression import Truth
 from bayesridge.verify.agreement import Agreement
@@ -60,7 +63,7 @@ class Comparison:
     scored_on: str
     X_test: Array
     y_test: Array
-    truth: Truth | None = None
+    truth: KnownTruth | None = None
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -97,7 +100,7 @@ class Comparison:
             f"  {name:8} Gibbs {scores.gibbs_error.value:.4g}, Bayes {scores.bayes_error.value:.4g}"
             for name, scores in self.methods.items()
         ]
-        return printable_lines("\n".join(lines))
+        return printable_lines("\n".join([*lines, *_ranking(self)]))
 
 
 def comparison_document(result: Comparison, title: str, target: str = "y") -> Document:
@@ -123,7 +126,8 @@ def comparison_document(result: Comparison, title: str, target: str = "y") -> Do
             trace, rank = (partial(_draw_chains, scores, kind) for kind in ("trace", "rank"))
             pictures.append(Picture(f"Traces{of}: the chains should overlap", trace))
             pictures.append(Picture(f"Ranks{of}: no chain should stand apart", rank))
-    if "exact" not in result.methods and _first(result).agreement is None:
+    conclusion += _ranking(result)
+    if "exact" not in result.methods and _first(result).diagnosis is None:
         conclusion.append(
             "The Laplace approximation is not exact. To judge it too, add "
             "`mcmc=LaplaceApproximation(model)`."
@@ -135,6 +139,22 @@ def comparison_document(result: Comparison, title: str, target: str = "y") -> Do
     if _first(result).training_variance_bound is not None:
         tables.append(_bounds(result))
     return Document(title, conclusion, tables, pictures)
+
+
+def _ranking(result: Comparison) -> list[str]:
+    """Return a sentence on what each of several methods costs beyond the best, on the same rows."""
+    name, words = ("log_loss", "log loss") if result.truth is None else ("kl_risk", "KL risk")
+    risks = {label: getattr(own, name) for label, (own, _) in _sampled(result).items()}
+    risks = {label: own for label, own in risks.items() if own and np.isfinite(own.value)}
+    if len(risks) < 2:
+        return []
+    best, *others = sorted(risks, key=lambda label: risks[label].value)
+    costs = []
+    for label in others:
+        gaps = Estimate(0.0, 0.0, risks[label].per_row - risks[best].per_row)
+        se = np.linalg.norm([risks[label].se, risks[best].se, gaps.row_se])
+        costs.append(f"{label} {show_with_error(gaps.per_row.mean(), se)}")
+    return [f"{best} has the least {words}. The others cost, in nats a row: {'; '.join(costs)}."]
 
 
 def _first(result: Comparison) -> Scores:
@@ -169,17 +189,22 @@ def _difference(mean_error: float, sd_ratio: float) -> list[str]:
 
 
 def _coefficients(result: Comparison) -> Table:
-    exact, *sampled, plug_in = (scores.posterior.summary() for scores in result.methods.values())
-    columns = [own[key] for own in (exact, *sampled) for key in ("mean", "sd")] + [plug_in["mean"]]
-    header = [name for label in _labels(result) for name in (label, "sd")][:-1]
-    if result.truth is not None and result.truth.nonlinear is None:
-        features = exact.index[-result.truth.n_features :]
-        columns.insert(0, dict(zip(features, result.truth.coef, strict=True)))
-        header.insert(0, "truth")
-    # Only some of the models may have an intercept.
-    names = max((own.index for own in (exact, *sampled)), key=len)
+    header, columns, names = [], [], dict[str, None]()
+    truth, first = result.truth, _first(result).posterior
+    if isinstance(truth, Truth) and truth.nonlinear is None and hasattr(first, "names"):
+        header.append("truth")
+        columns.append(dict(zip(first.names[-truth.n_features :], truth.coef, strict=True)))
+    summaries = [scores.posterior.summary() for scores in result.methods.values()]
+    for name, label, summary in zip(result.methods, _labels(result), summaries, strict=True):
+        keys = ["mean"] if name == "plug_in" else ["mean", "sd"]
+        header += [label, "sd"][: len(keys)]
+        columns += [summary[key] for key in keys]
+    # Only some of the models may have an intercept, or any other parameter.
+    for summary in sorted(summaries, key=len, reverse=True):
+        names |= dict.fromkeys(summary.index)
     rows = [[name, *(show(c[name]) if name in c else "-" for c in columns)] for name in names]
-    return Table(f"Coefficients from {result.n} rows", ["", *header], rows)
+    what = "Coefficients" if hasattr(first, "names") else "Parameters"
+    return Table(f"{what} from {result.n} rows", ["", *header], rows)
 
 
 def _row(label: str, result: Comparison, name: str, text: Callable[[Any], str]) -> list[str]:
@@ -229,13 +254,18 @@ def _bounds(result: Comparison) -> Table:
         _row("Training-variance bound", result, "training_variance_bound", bound),
         _row("True Gibbs error", result, "true_gibbs_error", true),
     ]
+    note = (
+        "With the best prior and trade-off. For draws both are about the Gaussian fitted to them. "
+        "The plug-in has infinite KL, so no bound."
+    )
+    if "plug_in" not in result.methods:
+        note = "With the model's own prior. Both are about the Gaussian fitted to the draws."
     replicates = np.size(getattr(_first(result).true_gibbs_error, "per_row", ()))
     return Table(
         f"Squared loss clipped at 9, averaged over {replicates} training sets",
         ["", *_labels(result)],
         rows,
-        "With the best prior and trade-off. For draws both are about the Gaussian fitted to "
-        "them. The plug-in has infinite KL, so no bound.",
+        note,
     )
 
 
@@ -246,14 +276,18 @@ def _draw(result: Comparison, target: str) -> "Figure":
     fits = (scores.posterior for scores in result.methods.values())
     posteriors = dict(zip(_labels(result), fits, strict=True))
     figure, (left, right) = panels(2)
-    plots.coefficients({k: posteriors[k] for k in list(posteriors)[:-1]}, ax=left)
-    left.set_title("The two posteriors" if len(posteriors) == 3 else "The posteriors")
+    spread = {label: fit for label, fit in posteriors.items() if label != "plug-in"}
+    plots.coefficients(spread, ax=left)
+    left.set_title("The two posteriors" if len(spread) == 2 else "The posteriors")
     if len(result.y_test) < _FEWEST_POINTS and result.agreement is not None:
         worst = next(
             k for k, (own, _) in _sampled(result).items() if own.agreement is result.agreement
         )
         plots.distribution_gaps(result.agreement, ax=right)
         right.set_title(f"{literal(worst)}: {result.agreement.verdict}")
+        return figure
+    if np.isnan(_first(result).bayes_error.value):
+        right.set_axis_off()
         return figure
     if result.truth is None or not isinstance(result.truth.design, Polynomial):
         fitted = _first(result).posterior.predict(result.X_test).mean
@@ -263,7 +297,7 @@ def _draw(result: Comparison, target: str) -> "Figure":
     x = np.linspace(-3, 3, 121)
     X = polynomial_features(x, result.truth.n_features - 1)
     predictives = {label: posterior.predict(X) for label, posterior in posteriors.items()}
-    predictives = {k: p for k, p in predictives.items() if p.noise_variance is not None}
+    predictives = {k: p for k, p in predictives.items() if p._has_density}
     plots.predictive_band(x, predictives, truth=result.truth.mean(X), ax=right)
     right.set_title("Predictions against the truth")
     return figure
@@ -283,8 +317,10 @@ def _draw_chains(scores: Scores, kind: Any) -> "Figure":
     from bayesridge.draws import containers, figures, mixing
     from bayesridge.plots.style import literal
 
-    draws: Any = scores.posterior
+    draws: Any = as_vector(scores.posterior)
     worst = np.sort(np.argsort(mixing.ess(np.moveaxis(draws.coef, -1, 0)))[:_MOST_TRACES])
     labels = [f"{j}: {literal(draws.names[j])}" for j in worst]
-    data = containers.build({"posterior": {"w": draws.coef[..., worst]}}, labels, 0)
+    data = containers.build(
+        {"posterior": {"w": draws.coef[..., worst]}}, {"w": [containers.Axis("coef", labels)]}, 0
+    )
     return figures.chain_figure(data, kind)

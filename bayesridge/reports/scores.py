@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayesridge.bounds.bound import ExpectedBound
+from bayesridge.draws.base import Draws
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import KLRisk
 from bayesridge.posterior.coefficients import CoefficientPosterior
@@ -20,7 +21,7 @@ class Scores:
     Only draws have a ``diagnosis``, and an ``agreement`` if they should be the exact posterior.
     """
 
-    posterior: CoefficientPosterior
+    posterior: CoefficientPosterior | Draws
     gibbs_error: Estimate
     bayes_error: Estimate
     log_loss: Estimate | None

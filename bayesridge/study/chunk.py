@@ -13,6 +13,7 @@ from bayesridge._base.arrays import Array
 from bayesridge.errors import DEPRECATIONS, InputError, ignoring
 from bayesridge.learners.adapter import traits_of
 from bayesridge.posterior.prior import Prior
+from bayesridge.study.baseline import Baseline, NoBaselineError
 from bayesridge.study.exact_risks import exact_risks, from_map
 from bayesridge.study.metrics import BOUND, BOUND_TERMS, METRICS, own_metric
 from bayesridge.study.plan import Plan
@@ -64,9 +65,17 @@ def run_chunk(plan: Plan, task: Task, priors: Mapping[str, Prior]) -> Chunk:
             exact = exact_risks(plan, truth, sample)
         else:
             sample, exact = shared
+        baseline = Baseline(truth)
         for index, (name, learner) in enumerate(plan.learners.items()):
-            settings = plan.loss_for(truth), plan.level, priors.get(name), exact.get(name)
-            trial = partial(Trial, learner, *settings)
+            trial = partial(
+                Trial,
+                learner=learner,
+                loss=plan.loss_for(truth),
+                level=plan.level,
+                prior=priors.get(name),
+                _exact=exact.get(name),
+                baseline=baseline,
+            )
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 with ignoring(*DEPRECATIONS):
@@ -90,7 +99,7 @@ def _score(
         for metric in metrics:
             try:
                 values[plan.measured.index(metric), where] = measures[metric](trial)
-            except NotApplicableError as error:
+            except (NotApplicableError, NoBaselineError) as error:
                 absent[str(error)].add(BOUND if metric in BOUND_TERMS else metric)
             except InputError as error:
                 failed.append(metric)
@@ -102,10 +111,10 @@ def _score(
     remaining = plan.measured
     if traits_of(learner).batched:
         remaining = [name for name in remaining if name not in own]
-        remaining = [*attempt(make_trial(sample), remaining, slice(None)), *own]
+        remaining = [*attempt(make_trial(sample=sample), remaining, slice(None)), *own]
     # One bad data set must not take the others in its chunk with it.
     for index in range(len(sample.seeds) if remaining else 0):
-        attempt(make_trial(sample.replicate(index)), remaining, index)
+        attempt(make_trial(sample=sample.replicate(index)), remaining, index)
     return remarks | {f"There is no {', '.join(sorted(m))}: {why}." for why, m in absent.items()}
 
 

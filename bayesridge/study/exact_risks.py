@@ -46,7 +46,8 @@ def from_map(
 
     Truths get the same random numbers, so those that differ only in scale have the same inputs.
     """
-    first = _first_alike(plan, s)[t] if set(plan.metrics) <= _EXACT else None
+    simulates = "excess_risk" in plan.metrics and len(_models(plan)) < len(plan.learners)
+    first = _first_alike(plan, s)[t] if set(plan.metrics) <= _EXACT and not simulates else None
     if first is None:
         return None
     truth: Any = plan.truth_at(t, s)

@@ -18,6 +18,7 @@ from bayesridge.posterior.prior import Prior, as_normal
 from bayesridge.study.kinds import KINDS, TRUTHS
 from bayesridge.study.plan import Plan
 from bayesridge.truth import designs, problems
+from bayesridge.truth.of_model import ModelTruth
 from bayesridge.truth.regression import Truth
 from bayesridge.truth.resampled import Resampled
 
@@ -28,6 +29,7 @@ _KINDS: dict[Any, str] = {
     for kind, made in kinds.items()
 } | {
     Truth: "linear",
+    ModelTruth: "model",
     Resampled: "resampled",
     Hyperprior: "hyperprior",
     designs._Function: "function",

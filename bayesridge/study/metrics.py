@@ -11,17 +11,14 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.estimate import Estimate
-from bayesridge.evaluate.kl_risk import kl_risk
 from bayesridge.evaluate.prediction_error import bayes_error, gibbs_error
 from bayesridge.evaluate.waic import waic
 from bayesridge.learners.sklearn_adapter import SklearnFit
 from bayesridge.losses import Logistic, Squared, ZeroOne
 from bayesridge.posterior.coefficients import CoefficientPosterior
-from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
-from bayesridge.posterior.observed import observed
 from bayesridge.posterior.predictive import GaussianPredictive
 from bayesridge.study.trial import Trial, need
-from bayesridge.truth.regression import law_of
+from bayesridge.truth.regression import Truth
 from bayesridge.truth.resampled import Resampled
 
 
@@ -33,13 +30,8 @@ class _Oracle:
 
     def predict(self, X: Any) -> Any:
         truth, loss = self.trial.sample.truth, self.trial.loss
-        if self.trial.linear and truth.likelihood != GAUSSIAN:
-            score, scale = law_of(truth, X)
-            noise = scale**2 if truth.likelihood.takes_noise and scale.all() else None
-            return observed(GaussianPredictive(score, 0.0, noise), truth.likelihood)
         if self.trial.linear:
-            variance = truth.sd(X) ** 2
-            return GaussianPredictive(truth.mean(X), 0.0, variance if variance.all() else None)
+            return truth._predict(X)
         if isinstance(loss, ZeroOne | Logistic):
             return truth.predict(X)
         need(isinstance(loss, Squared), "for classes it needs 0-1, logistic or squared loss")
@@ -57,14 +49,13 @@ def _error(evaluator: Any, test: bool, oracle: bool = False) -> Callable[[Trial]
     return metric
 
 
-def _kl_risk(trial: Trial) -> Any:
-    trial.need_density()
-    return trial.noting(kl_risk(trial.shared, trial.sample.truth, trial.sample.X_test))
-
-
 def _excess_risk(trial: Trial) -> Any:
-    excess = trial.exact.excess
-    caveat = trial.exact.caveat
+    if trial.has_exact_risk:
+        excess, caveat = trial.exact.excess, trial.exact.caveat
+    else:
+        risk = trial.kl_risk
+        least, caveat = trial.baseline.risk_beside(trial.learner, trial.sample)
+        excess = risk - least
     if caveat:
         warn(f"Its excess_risk is the excess{caveat}.")
     return excess
@@ -90,7 +81,7 @@ def _width(interval: tuple[Array, Array]) -> Any:
 
 
 def _estimation_error(trial: Trial) -> Any:
-    need(trial.linear, "the truth is not a regression")
+    need(isinstance(trial.sample.truth, Truth), "the truth has no coefficients")
     need(hasattr(trial.fitted, "mean"), "the learner has no coefficients")
     truth = trial.sample.truth
     own = trial.predictive.likelihood if truth.likelihood.discrete else truth.likelihood
@@ -110,7 +101,7 @@ def _noise(trial: Trial) -> Any:
 
 BOUND = "training_variance_bound"
 METRICS: dict[str, Callable[[Trial], Any]] = {
-    "kl_risk": _kl_risk,
+    "kl_risk": lambda trial: trial.kl_risk,
     "bayes_risk": lambda trial: trial.exact.value,
     "excess_risk": _excess_risk,
     "gibbs_train": _error(gibbs_error, test=False),
@@ -141,7 +132,7 @@ RISKS = ("kl_risk", "bayes_risk", "excess_risk")
 #: The metrics by which a study says which learner is best.
 ERRORS = (*RISKS, "bayes_test", "gibbs_test", "estimation_error")
 #: The metrics that draws cannot give if the targets lie beyond them.
-FROM_DENSITIES = ("kl_risk", "bayes_train", "bayes_test")
+FROM_DENSITIES = ("kl_risk", "excess_risk", "bayes_train", "bayes_test")
 CERTIFICATES = ("certificate", "certificate_gap", "certificate_coverage")
 _ON_REAL_DATA = (
     *("gibbs_train", "gibbs_test", "bayes_train", "bayes_test", "waic"),

@@ -29,9 +29,9 @@ from bayesridge.study.metrics import (
 )
 from bayesridge.study.simulation import AnyTruth, Sample, has_classes, simulate
 from bayesridge.study.sweeps import Sweep, check_apart
+from bayesridge.truth.base import KnownTruth, check_columns
 from bayesridge.truth.classes import GaussianClasses
-from bayesridge.truth.gaussian_kl import true_variance
-from bayesridge.truth.regression import Truth, check_columns
+from bayesridge.truth.regression import Truth, true_variance
 from bayesridge.truth.resampled import Resampled
 
 _MOST_RESULT_BYTES = 2**30
@@ -140,7 +140,7 @@ class Plan:
 
     def _check_truth(self, truth: AnyTruth, n: int) -> None:
         classes = isinstance(truth, GaussianClasses) and len(truth.classes) == 2
-        if not (classes or isinstance(truth, Truth | Resampled)):
+        if not (classes or isinstance(truth, KnownTruth | Resampled)):
             raise InputError(
                 "A truth must be a Truth, GaussianClasses with two classes, or Resampled(X, y)."
             )

@@ -56,15 +56,17 @@ def run_study(
     Parameters
     ----------
     truths : dict
-        The processes that make the data, by name: each a `Truth`, two-class `GaussianClasses`,
-        `Resampled` real data, or a function of ``n`` that returns one. `sweep` makes many.
+        The processes that make the data, by name: each a `Truth`, linear or of any model, two-class
+        `GaussianClasses`, `Resampled` real data, or a function of ``n`` that returns one. `sweep`
+        makes many.
     learners : dict
         The learners by name, which may be `NUTS` or scikit-learn regressors and classifiers too.
     sizes : list of int
         The numbers of training rows.
     metrics : list of str or functions
         What to measure, from these:
-        kl_risk; bayes_risk and excess_risk (exact given the design); gibbs_train, gibbs_test,
+        kl_risk; bayes_risk (exact given the design); excess_risk, over the true model's own fit;
+        gibbs_train, gibbs_test,
         bayes_train, bayes_test, oracle_train, oracle_test (in ``loss``); coverage and width (of
         a new observation), mean_coverage and mean_width (of its mean), at ``level``; waic;
         estimation_error; noise, squared_bias, variance; training_variance_bound; certificate,

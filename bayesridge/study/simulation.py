@@ -8,12 +8,12 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge._base.copies import replaced
 from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.truth.base import KnownTruth
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.truth.designs import Design, Fixed
-from bayesridge.truth.regression import Truth, law_of
 from bayesridge.truth.resampled import Resampled, splits
 
-AnyTruth: TypeAlias = Truth | GaussianClasses | Resampled
+AnyTruth: TypeAlias = KnownTruth | GaussianClasses | Resampled
 
 
 def has_classes(truth: AnyTruth) -> bool:
@@ -50,11 +50,9 @@ class Sample:
         def inputs(X: Array) -> Array:
             return X if X.ndim == 2 else X[index]
 
-        truth = self.truth
-        if np.ndim(getattr(truth, "coef", 0)) == 2:
-            truth = replaced(truth, coef=truth.coef[index])
+        is_known = isinstance(self.truth, KnownTruth)
         return type(self)(
-            truth=replaced(truth),
+            truth=self.truth._replicate(index) if is_known else replaced(self.truth),
             X=inputs(self.X),
             y=self.y[index],
             X_test=inputs(self.X_test),
@@ -81,9 +79,7 @@ def simulate(
         X, y, X_test, y_test = splits(truth, n, test_rows, generators)
         return Sample(truth, X, y, X_test, y_test, X_second=X, y_second=y, seeds=seeds)
 
-    drawn = replaced(truth)
-    if isinstance(truth, Truth) and truth.random:
-        drawn = replaced(truth, coef=np.stack([truth.draw(g).coef for g in generators]))
+    drawn = truth._drawn_by(generators) if isinstance(truth, KnownTruth) else replaced(truth)
     X, y = _rows(drawn, n, generators, test=False)
     X_test, y_test = _rows(drawn, test_rows, generators, test=True)
     X_second, y_second = _rows(drawn, n, generators, test=False) if second_set else (X, y)
@@ -91,7 +87,11 @@ def simulate(
 
 
 def _rows(
-    truth: Truth | GaussianClasses, n: int, generators: list[np.random.Generator], *, test: bool
+    truth: KnownTruth | GaussianClasses,
+    n: int,
+    generators: list[np.random.Generator],
+    *,
+    test: bool,
 ) -> tuple[Array, Array]:
     if isinstance(truth, GaussianClasses):
         inputs, labels = zip(*(truth.simulate(n, g) for g in generators), strict=True)
@@ -102,5 +102,4 @@ def _rows(
         X = design.X if test else design.draw(generators[0], (n, truth.n_features))
     else:
         X = np.stack([design.draw(g, (n, truth.n_features)) for g in generators])
-    laws = (np.broadcast_to(part, (len(generators), X.shape[-2])) for part in law_of(truth, X))
-    return X, np.stack([truth.likelihood.draw(*one) for one in zip(generators, *laws, strict=True)])
+    return X, truth._observe_each(X, generators)

@@ -10,13 +10,14 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
-from bayesridge.bounds.bound import Ingredients, ingredients
 from bayesridge.bounds.certificate import certify
-from bayesridge.bounds.guarantee import Certificate
+from bayesridge.bounds.guarantee import PacBayesCertificate
+from bayesridge.bounds.ingredients import Ingredients, ingredients
 from bayesridge.draws.base import Draws
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.bias_variance import BiasVariance, bias_variance
 from bayesridge.evaluate.estimate import Estimate
+from bayesridge.evaluate.kl_risk import risk_alone
 from bayesridge.evaluate.prediction_error import gibbs_error
 from bayesridge.kernels import Kernel
 from bayesridge.learners.adapter import fit_seeded, predict, probability, traits_of
@@ -27,6 +28,7 @@ from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior
+from bayesridge.study.baseline import Baseline
 from bayesridge.study.simulation import Sample
 from bayesridge.truth.classes import GaussianClasses
 from bayesridge.verify.diagnosis import diagnose
@@ -53,6 +55,7 @@ class Trial:
     level: float
     prior: Prior | None
     _exact: Exact | None
+    baseline: Baseline
     sample: Sample
 
     def __post_init__(self) -> None:
@@ -111,9 +114,9 @@ class Trial:
     def _at(self, fitted: Any, X: Array) -> Predictive:
         traits = traits_of(self.learner)
         predictive, shape = predict(fitted, X, traits), (*self.sample.seeds.shape, X.shape[-2])
-        if predictive.mean.shape != shape:
+        if predictive._shape != shape:
             raise InputError(
-                f"predict gave the shape {predictive.mean.shape} for rows of shape {shape}. "
+                f"predict gave the shape {predictive._shape} for rows of shape {shape}. "
                 "Return one prediction for each row."
             )
         if traits.task == "classification" and predictive.likelihood == GAUSSIAN:
@@ -128,13 +131,21 @@ class Trial:
     def predictive(self) -> Any:
         return self._at(self.fitted, self.sample.X_test)
 
+    @cached_property
+    def kl_risk(self) -> Any:
+        self.need_density()
+        return self.noting(risk_alone(self.shared, self.sample.truth, self.sample.X_test))
+
+    @property
+    def has_exact_risk(self) -> bool:
+        return self._exact is not None
+
     @property
     def exact(self) -> Exact:
         if self._exact is None:
-            discrete = self.linear and self.sample.truth.likelihood.discrete
-            where = ", for a truth with additive noise" if discrete else ""
             raise NotApplicableError(
-                "only KnownNoiseModel and Ridge with a noise_sd have one" + where
+                "only KnownNoiseModel and Ridge with a noise_sd have one, for a linear truth with "
+                "additive noise"
             )
         return self._exact
 
@@ -168,26 +179,27 @@ class Trial:
         if self.prior is None:
             raise NotApplicableError("the learner has no posterior with a finite KL")
         rows = Rows.of(self.sample.X, self.sample.y)
-        return ingredients(self.fitted, rows, [self.prior], self.loss)
+        return ingredients(self.fitted, rows, self.prior, self.loss, rng=self.sample.seeds.ravel())
 
     @cached_property
-    def certificate(self) -> Certificate:
+    def certificate(self) -> PacBayesCertificate:
         """The kl certificate against the learner's own prior, which it chose before any data."""
         model = traits_of(self.learner).closed_form or self.learner
         prior = getattr(model, "prior", getattr(model, "kernel", None))
-        need(
-            isinstance(prior, Prior | Kernel | list | tuple), "the learner states no Gaussian prior"
-        )
-        terms: Any = {"prior": prior, "loss": self.loss, "delta": 1 - self.level}
+        terms: Any = {"loss": self.loss, "delta": 1 - self.level}
+        if isinstance(prior, Prior | Kernel | list | tuple):
+            terms["prior"] = prior
+        else:
+            need(callable(getattr(model, "model", None)), "the learner states no Gaussian prior")
+            terms["rng"] = int(self.sample.seeds)
         return certify(self.fitted, self.sample.X, self.sample.y, **terms)
 
     @cached_property
     def certificate_gap(self) -> Any:
-        """The certificate less the Gibbs test error of the Gaussian that it is about."""
-        bound, sample = self.certificate.bound, self.sample
-        gaussian = self.fitted.gaussian() if hasattr(self.fitted, "gaussian") else self.fitted
-        error = gibbs_error(gaussian, sample.X_test, sample.y_test, loss=self.loss)
-        return bound - error.value
+        """The certificate less the Gibbs test error of the predictor that it is about."""
+        found, sample = self.certificate, self.sample
+        error = gibbs_error(found.predictor, sample.X_test, sample.y_test, loss=self.loss)
+        return found.bound - error.value
 
     def noting(self, estimate: Estimate) -> Any:
         """Return an estimate's value, and flag the replicates for which it was withheld."""
@@ -202,7 +214,7 @@ class Trial:
         need(self.linear, "the truth is not a regression")
         self.need_spread()
         self.need_support(self.predictive)
-        need(self.predictive.noise_variance is not None, "the learner has no noise level")
+        need(self.predictive._has_density, "the learner has no noise level")
 
     def need_support(self, predictive: Predictive) -> None:
         own, true = predictive.likelihood.support, self.sample.truth.likelihood.support

@@ -23,13 +23,14 @@ from bayesridge.posterior.likelihoods.base import require_noise
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.prior import Prior
 from bayesridge.theory.sampling_law import SamplingLaw
-from bayesridge.truth.gaussian_kl import gaussian_kl, true_variance
+from bayesridge.truth.base import check_columns
+from bayesridge.truth.gaussian_kl import gaussian_kl
 from bayesridge.truth.regression import (
     Truth,
     check_additive,
-    check_columns,
     coefficient_moments,
     inputs_for,
+    true_variance,
 )
 
 LinearModel: TypeAlias = KnownNoiseModel | Ridge

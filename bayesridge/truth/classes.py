@@ -12,7 +12,7 @@ from bayesridge._base.provenance import Provenance
 from bayesridge.errors import InputError
 from bayesridge.posterior.classifier import ProbabilisticClassifier, class_scores
 from bayesridge.posterior.discriminant import ClassLaw, QuadraticClassifier, linear_discriminant
-from bayesridge.truth.regression import _leading
+from bayesridge.truth.base import leading
 
 
 class GaussianClasses(ProbabilisticClassifier):
@@ -103,7 +103,7 @@ class GaussianClasses(ProbabilisticClassifier):
         X, labels : (..., n, d) and (..., n) arrays
             The inputs, and the class of each row.
         """
-        shape, generator = (*_leading(replicates), checks.count("n", n)), checks.generator(rng)
+        shape, generator = (*leading(replicates), checks.count("n", n)), checks.generator(rng)
         index = generator.choice(len(self.classes), shape, p=self.proportions)
         X = generator.standard_normal((*shape, self.n_features))
         for k, (mean, root) in enumerate(zip(self.means, self._roots, strict=True)):

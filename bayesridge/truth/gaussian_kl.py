@@ -3,7 +3,6 @@
 import numpy as np
 
 from bayesridge._base.arrays import Array
-from bayesridge.errors import InputError
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.truth.regression import Truth, unit_scale
 
@@ -21,14 +20,3 @@ def gaussian_kl(truth: Truth, true_variance: Array, squared_error: Array, varian
     scale = one * unit_scale(truth)
     value += GAUSSIAN.entropy(one, one) - truth.likelihood.entropy(one, scale) - 0.5
     return value
-
-
-def true_variance(truth: Truth, X: Array) -> Array:
-    """Return the noise variance at each row, which must be positive for a density to exist."""
-    variance = np.square(truth.sd(X))
-    if callable(truth.noise_sd) and not variance.all():
-        raise InputError(
-            "The true noise sd is 0 at some rows, where KL risk is infinite. "
-            "Use squared error there, or a positive noise sd."
-        )
-    return np.asarray(variance)

@@ -1,6 +1,6 @@
 """The process that really made the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -9,26 +9,39 @@ from numpy.typing import ArrayLike
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, vecmat
 from bayesridge._base.copies import replaced
-from bayesridge._base.data import column_labels, design_matrix, targets
+from bayesridge._base.data import targets
 from bayesridge._base.labels import Labels, check_order, labels_of
 from bayesridge._linalg.root import Root
 from bayesridge.errors import InputError
+from bayesridge.inference.built_model import Build
+from bayesridge.learners.exact.known_noise import KnownNoiseModel
+from bayesridge.learners.glm import GLM
 from bayesridge.posterior.coefficient_laws import HeavyTailedCoefficients, SparseCoefficients
-from bayesridge.posterior.likelihoods.base import Likelihood, check_likelihood, require_noise
+from bayesridge.posterior.likelihoods.base import (
+    Fittable,
+    Likelihood,
+    check_likelihood,
+    require_noise,
+)
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.likelihoods.student import StudentT, scale_for_sd
 from bayesridge.posterior.mixture import Mixture
+from bayesridge.posterior.model import Model
+from bayesridge.posterior.observed import observed
+from bayesridge.posterior.predictive import GaussianPredictive, Predictive
 from bayesridge.posterior.prior import Prior, as_normal
+from bayesridge.truth.base import KnownTruth, Outcome, agreed_size, checked_inputs, leading
 from bayesridge.truth.designs import DesignLike, Gaussian, as_design
-from bayesridge.truth.resampled import Resampled
+from bayesridge.truth.of_model import ModelTruth
 
 CoefficientLaw: TypeAlias = Prior | SparseCoefficients | HeavyTailedCoefficients
 
 
-class Truth:
+class Truth(KnownTruth):
     """A known process that makes data by y = x'coef + nonlinear(x) + noise.
 
     With a ``likelihood``, x'coef + nonlinear(x) is the linear predictor from which y arises.
+    For any other process, see `from_model`.
 
     Parameters
     ----------
@@ -76,7 +89,12 @@ class Truth:
         if nonlinear is not None and not callable(nonlinear):
             raise InputError(f"nonlinear must be a function of X, but got {nonlinear!r}.")
         self.nonlinear = nonlinear
-        self.n_features = self._agreed_size(n_features)
+        self.n_features = agreed_size(
+            n_features=n_features,
+            coef=self.coef.n_features if self.random else self.coef.shape[-1],
+            design=self.design.n_features,
+            test_design=self.test_design.n_features,
+        )
         named = {
             "coef": coef.names if isinstance(coef, Prior) else labels_of(coef),
             "design": self.design._labels,
@@ -87,20 +105,36 @@ class Truth:
         # This refuses a distribution that does not suit so many coefficients.
         coefficient_moments(self)
 
-    def _agreed_size(self, n_features: int | None) -> int:
-        claims = {
-            "n_features": None if n_features is None else checks.count("n_features", n_features),
-            "coef": self.coef.n_features if self.random else self.coef.shape[-1],
-            "design": self.design.n_features,
-            "test_design": self.test_design.n_features,
-        }
-        sizes = {name: size for name, size in claims.items() if size is not None}
-        if not sizes:
-            raise InputError("Nothing tells how many coefficients there are. Pass n_features=.")
-        if len(set(sizes.values())) > 1:
-            found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
-            raise InputError(f"The numbers of features differ: {found}. Make them equal.")
-        return int(next(iter(sizes.values())))
+    @staticmethod
+    def from_model(
+        model: Build | Model,
+        *,
+        n_features: int | None = None,
+        design: DesignLike | None = None,
+        test_design: DesignLike | None = None,
+        parameters: Mapping[str, ArrayLike] | None = None,
+    ) -> ModelTruth:
+        """Return the truth that makes data as any model says they arise.
+
+        Parameters
+        ----------
+        model : ``build(X, y)`` or Model
+            A function that returns a PyMC model with X and y in ``pm.Data``, or a `Model` of your
+            own. Its priors must not depend on the data.
+        n_features : int, optional
+            The number of columns, needed only when no design tells it.
+        design, test_design : optional
+            Where the inputs come from, as for `Truth`. Codes of groups need a design of their own.
+        parameters : dict, optional
+            Fixed values of some parameters, by name. The others come from their priors given
+            those, anew in each replicate. A `Model` of your own needs them all.
+
+        Returns
+        -------
+        ModelTruth
+            It simulates, is scored against and enters a study as any truth does.
+        """
+        return ModelTruth(model, n_features, design, test_design, parameters)
 
     @property
     def random(self) -> bool:
@@ -108,67 +142,56 @@ class Truth:
         return not isinstance(self.coef, np.ndarray)
 
     def draw(self, rng: Seed = None, replicates: int | None = None) -> Self:
-        """Draw the coefficients from their distribution.
-
-        Parameters
-        ----------
-        rng : int or numpy.random.Generator, optional
-            The seed or source of the random numbers.
-        replicates : int, optional
-            The number of independent draws, which makes the coefficients (replicates, d).
-
-        Returns
-        -------
-        Truth
-            A copy with fixed coefficients. Those that were already fixed stay as they are.
-        """
         if not self.random:
             return replaced(self)
-        shape = (*_leading(replicates), self.n_features)
+        shape = (*leading(replicates), self.n_features)
         draw = as_normal(self.coef).draw if isinstance(self.coef, Prior) else self.coef._draw
         return replaced(self, coef=draw(checks.generator(rng), shape))
 
-    def _fixed_coef(self) -> Array:
-        if self.random:
-            raise InputError(
-                "This truth's coefficients are a distribution. Fix them first with "
-                "truth.draw(rng), and use that same drawn truth to simulate and to score."
-            )
-        return np.asarray(self.coef)
+    @property
+    def _replicates(self) -> tuple[int, ...]:
+        return () if self.random else tuple(self.coef.shape[:-1])
+
+    def _drawn_by(self, generators: Sequence[np.random.Generator]) -> Self:
+        if not self.random:
+            return replaced(self)
+        return replaced(self, coef=np.stack([self.draw(g).coef for g in generators]))
+
+    def _replicate(self, index: int) -> Self:
+        return replaced(self, coef=self.coef[index] if self._replicates else self.coef)
+
+    def _law(self, X: Array) -> "LinearLaw":
+        predictor = self._predictor(X)
+        sd = np.ones(predictor.shape[-1]) if self.noise_sd is None else self.sd(X)
+        return LinearLaw(self, X, predictor=predictor, scale=sd * unit_scale(self))
+
+    def _observe(self, X: Array, rng: np.random.Generator) -> Array:
+        law = self._law(X)
+        return self.likelihood.draw(rng, law.predictor, law.scale)
+
+    def _observe_each(self, X: Array, generators: Sequence[np.random.Generator]) -> Array:
+        law, shape = self._law(X), (len(generators), X.shape[-2])
+        predictors, scales = (
+            np.broadcast_to(law.predictor, shape),
+            np.broadcast_to(law.scale, shape),
+        )
+        return np.stack(list(map(self.likelihood.draw, generators, predictors, scales)))
+
+    def _predict(self, X: Array) -> Predictive:
+        law = self._law(X)
+        noise = law.scale**2 if self.likelihood.takes_noise and law.scale.all() else None
+        return observed(GaussianPredictive(law.predictor, 0.0, noise), self.likelihood)
 
     def mean(self, X: ArrayLike) -> Array:
-        """Return the true mean E[y | x] at each row. The coefficients must be fixed.
-
-        Parameters
-        ----------
-        X : (..., n, d) array
-            The inputs.
-
-        Returns
-        -------
-        (..., n) array
-            The targets without their noise. For two classes it is the probability of 1.
-        """
         return self.likelihood.response(self._predictor(X))
 
     def _predictor(self, X: ArrayLike) -> Array:
-        coef, rows = self._fixed_coef(), inputs_for(self, X)
+        self._check_fixed()
+        coef, rows = self.coef, inputs_for(self, X)
         checks.replicate_shape(truth=coef.shape[:-1], X=rows.shape[:-2])
         return np.asarray(vecmat(coef, rows.mT) + nonlinear_part(self, rows))
 
     def sd(self, X: ArrayLike) -> Array:
-        """Return the sd of the noise at each row.
-
-        Parameters
-        ----------
-        X : (..., n, d) array
-            The inputs.
-
-        Returns
-        -------
-        array
-            The sds, which broadcast to (..., n).
-        """
         rows = inputs_for(self, X)
         if self.noise_sd is None:
             point = Mixture(self._predictor(rows)[..., None], np.zeros(1), None, np.ones(1))
@@ -178,57 +201,14 @@ class Truth:
         values = _at_rows(self.noise_sd, rows, "noise_sd(X)")
         return checks.positives("noise_sd(X)", values, zero=True)
 
-    def inputs(
-        self, n: int, rng: Seed = None, replicates: int | None = None, *, test: bool = False
-    ) -> Array:
-        """Draw inputs without targets.
-
-        Parameters
-        ----------
-        n : int
-            The number of rows.
-        rng : int or numpy.random.Generator, optional
-            The seed or source of the random numbers.
-        replicates : int, optional
-            The number of independent data sets, which become a leading axis.
-        test : bool
-            Whether the inputs come from ``test_design`` instead of ``design``.
-
-        Returns
-        -------
-        (n, d) or (replicates, n, d) array
-            The inputs.
-        """
-        shape = (*_leading(replicates), checks.count("n", n), self.n_features)
-        return (self.test_design if test else self.design).draw(checks.generator(rng), shape)
-
-    def simulate(
-        self, n: int, rng: Seed = None, replicates: int | None = None, *, test: bool = False
-    ) -> tuple[Array, Array]:
-        """Draw inputs and their targets. The coefficients must be fixed.
-
-        Parameters
-        ----------
-        n : int
-            The number of rows.
-        rng : int or numpy.random.Generator, optional
-            The seed or source of the random numbers.
-        replicates : int, optional
-            The number of independent data sets, which become a leading axis. A truth that was drawn
-            with replicates supplies their number.
-        test : bool
-            Whether the inputs come from ``test_design`` instead of ``design``.
-
-        Returns
-        -------
-        X, y : (..., n, d) and (..., n) arrays
-            The inputs and the targets.
-        """
-        coef, generator = self._fixed_coef(), checks.generator(rng)
-        if replicates is None and coef.ndim > 1:
-            replicates = coef.shape[-2]
-        X = self.inputs(n, generator, replicates, test=test)
-        return X, self.likelihood.draw(generator, *law_of(self, X))
+    def _true_learner(self, like: object) -> KnownNoiseModel | GLM | None:
+        if not isinstance(self.coef, Prior) or self.nonlinear:
+            return None
+        if self.likelihood == GAUSSIAN and isinstance(self.noise_sd, float):
+            return KnownNoiseModel(self.coef, self.noise_sd)
+        if self.likelihood.discrete and isinstance(self.likelihood, Fittable):
+            return GLM(self.coef, self.likelihood)
+        return None
 
     def __repr__(self) -> str:
         noise = f"noise_sd={self.noise_sd}"
@@ -267,21 +247,39 @@ def unit_scale(truth: Truth) -> float:
     return scale_for_sd(likelihood.dof) if isinstance(likelihood, StudentT) else 1.0
 
 
-class Law(NamedTuple):
-    """What a truth's likelihood needs at each row, (..., n). Classes and counts have no scale."""
+class LinearLaw(NamedTuple):
+    """The `Law` of a linear truth at rows X. Classes and counts have a ``scale`` of 1."""
 
+    truth: Truth
+    X: Array
     predictor: Array
     scale: Array
 
-    def rows(self, block: slice | Array) -> "Law":
-        return Law(self.predictor[..., block], self.scale[..., block])
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.predictor.shape
 
+    @property
+    def highest_order(self) -> int:
+        # A sum over classes or counts is exact at once.
+        return 2 if self.truth.likelihood.discrete else 2048
 
-def law_of(truth: Truth, X: ArrayLike) -> Law:
-    """Return the true linear predictor and the scale of the noise, for fixed coefficients."""
-    predictor = truth._predictor(X)
-    sd = np.ones(predictor.shape[-1]) if truth.noise_sd is None else truth.sd(X)
-    return Law(predictor, sd * unit_scale(truth))
+    def rows(self, block: slice | Array) -> "LinearLaw":
+        return self._replace(
+            X=self.X[..., block, :],
+            predictor=self.predictor[..., block],
+            scale=self.scale[..., block],
+        )
+
+    def outcomes(self, order: int) -> Iterator[Outcome]:
+        found = self.truth.likelihood.outcomes(self.predictor, self.scale, order)
+        return (Outcome(y, weight) for y, weight in found)
+
+    def entropy(self) -> Array:
+        return self.truth.likelihood.entropy(self.predictor, self.scale)
+
+    def moments(self) -> tuple[Array, Array]:
+        return self.truth.likelihood.response(self.predictor), true_variance(self.truth, self.X)
 
 
 def check_additive(truth: Truth) -> None:
@@ -295,21 +293,9 @@ def check_additive(truth: Truth) -> None:
 
 
 def inputs_for(truth: Truth, X: ArrayLike, **named: Labels) -> Array:
-    """Return X as floats, once ``truth`` is known to be a `Truth` with that many features."""
+    """Return X as floats, once ``truth`` is known to be a linear one with that many features."""
     check_truth(truth)
-    rows = design_matrix(X)
-    if rows.shape[-1] != truth.n_features:
-        raise InputError(
-            f"X has {rows.shape[-1]} columns, but the truth has {truth.n_features} features. "
-            "Pass the columns that the truth is defined on."
-        )
-    check_columns(truth, X=column_labels(X), **named)
-    return rows
-
-
-def check_columns(truth: Truth | Resampled, **named: Labels) -> None:
-    """Refuse names of columns whose order contradicts each other's or the truth's."""
-    check_order(truth=truth._labels, **named)
+    return checked_inputs(truth, X, **named)
 
 
 def coefficient_moments(truth: Truth) -> tuple[Array, Root | None]:
@@ -332,10 +318,19 @@ def _at_rows(function: Callable[[Array], ArrayLike], X: Array, name: str) -> Arr
     return np.reshape(found, X.shape[:-2] + found[0].shape)
 
 
-def _leading(replicates: int | None) -> tuple[int, ...]:
-    return () if replicates is None else (checks.count("replicates", replicates),)
-
-
 def check_truth(truth: object) -> None:
+    if isinstance(truth, ModelTruth):
+        raise InputError("This closed form needs a linear truth. Simulate instead, with run_study.")
     if not isinstance(truth, Truth):
         raise InputError(f"truth must be a Truth, but got {type(truth).__name__}.")
+
+
+def true_variance(truth: Truth, X: Array) -> Array:
+    """Return the noise variance at each row, which must be positive for a density to exist."""
+    variance = np.square(truth.sd(X))
+    if callable(truth.noise_sd) and not variance.all():
+        raise InputError(
+            "The true noise sd is 0 at some rows, where KL risk is infinite. "
+            "Use squared error there, or a positive noise sd."
+        )
+    return np.asarray(variance)

@@ -16,7 +16,7 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.text import Worded, printable_lines
 from bayesridge.draws.base import AnyDraws, equally_weighted
-from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.foreign import as_linear
 from bayesridge.draws.reader import is_draws, read_draws
 from bayesridge.draws.target import Target
 from bayesridge.errors import InputError, warn
@@ -201,7 +201,7 @@ def _reference(
     """Yield the reference for a ``with`` block. A model's density is valid only inside it."""
     if isinstance(exact, ExactPosterior):
         _check_single(exact._batch)
-        yield of_exact(_one_run(from_draws(draws)), exact, tolerance, var_names)
+        yield of_exact(_one_run(as_linear(draws)), exact, tolerance, var_names)
     elif is_model(exact):
         with of_model(_one_run(read_draws(draws)), exact, var_names) as problem:
             yield Density(problem, level, tolerance, rng).measured_if_needed(level)

@@ -12,9 +12,9 @@ from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.data import Rows
 from bayesridge._base.labels import Labels, check_order
 from bayesridge._base.progress import Progress, silent
+from bayesridge.bounds.ingredients import ingredients
 from bayesridge.bounds.training_variance import best_prior, training_variance_bound
-from bayesridge.draws.base import stack_draws
-from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.base import Draws, stack_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import kl_risk
@@ -23,10 +23,10 @@ from bayesridge.inference.base import Inference
 from bayesridge.learners.exact.conjugate import prior_names
 from bayesridge.learners.specification import likelihood_in
 from bayesridge.losses import ClippedSquared, Log
-from bayesridge.posterior.coefficients import CoefficientPosterior
+from bayesridge.posterior.moments import NoMeanError
 from bayesridge.reports.comparison import Comparison
 from bayesridge.reports.scores import Scores
-from bayesridge.truth.regression import Truth, check_columns
+from bayesridge.truth.base import KnownTruth, check_columns
 from bayesridge.verify.agreement import check_settings
 from bayesridge.workflows.compare_lineup import Lineup, Sources, named_sources, seeded
 from bayesridge.workflows.compare_split import held_out_rows
@@ -58,7 +58,8 @@ def compare(
     rows.
 
     A `GLM` has no exact posterior. Its Laplace approximation stands in that place, under the name
-    "laplace", and the verdict comes from the model's density.
+    "laplace", and the verdict comes from the model's density. Nor has a function
+    ``build(X, y)``, so then only the methods are scored, and each is judged by its density.
 
     Parameters
     ----------
@@ -66,7 +67,7 @@ def compare(
         The inputs, with at least 8 rows.
     y : (n,) array
         The targets.
-    model : an exact model or a GLM, optional
+    model : an exact model, a GLM or ``build(X, y)``, optional
         The model. By default it has an intercept and a flat prior, as in least squares. If the rows
         cannot determine every slope it has a proper prior, and a warning says which one.
     mcmc : a method such as NUTS or ADVI, Draws, or a list or dict of them, optional
@@ -105,7 +106,7 @@ def compare(
     progress(_SAMPLING, 0, 2)
     fits = lineup.fit(X, y, weights)
     progress(_SAMPLING, 1, 2)
-    if any(isinstance(source, LinearDraws) for source in lineup.sources.values()):
+    if any(isinstance(source, Draws) for source in lineup.sources.values()):
         scored, test, scored_on = fits, order, "training"
     else:
         test = held_out_rows(rows, order)
@@ -126,13 +127,13 @@ def compare(
 
 
 def compare_to_truth(
-    truth: Truth,
+    truth: KnownTruth,
     n: int,
     *,
     model: Any,
     mcmc: Sources = None,
     same_model: bool | None = None,
-    replicates: int = 40,
+    replicates: int | None = None,
     level: float = 0.01,
     tolerance: float = 0.0,
     rng: Seed = None,
@@ -151,16 +152,17 @@ def compare_to_truth(
         The process that makes the data, with fixed coefficients.
     n : int
         The number of training rows.
-    model : an exact model or a GLM
+    model : an exact model, a GLM or ``build(X, y)``
         The model, as in `compare`.
     mcmc : a method such as NUTS or ADVI, Draws, or a list or dict of them, optional
         What is set beside the exact posterior. By default it is ``NUTS(model)``.
     same_model : bool, optional
         Whether ``mcmc`` should give the posterior of ``model``; only then is there a verdict.
         By default it should if it is a method of ``model``.
-    replicates : int
+    replicates : int, optional
         The number of training sets, the same for all posteriors, over which the bound and the
-        true Gibbs error are averaged. It is at least 2, or 0 to skip them.
+        true Gibbs error are averaged. It is at least 2, or 0 to skip them. By default it is 40,
+        and 0 for a function ``build``, whose bound is against its own prior.
     level, tolerance : float
         The false-alarm rate of each verdict, and the error that it excuses, as in `agreement`.
     rng : int or Generator, optional
@@ -173,6 +175,8 @@ def compare_to_truth(
     Comparison
         The posteriors with their scores, and each method's diagnosis and verdict.
     """
+    if replicates is None:
+        replicates = 0 if callable(model) else 40
     if checks.count("replicates", replicates, least=0) == 1:
         raise InputError("replicates must be at least 2, or 0 to skip the bound, but got 1.")
     generator = checks.generator(rng)
@@ -201,21 +205,23 @@ def _named(X: Array, names: Labels) -> ArrayLike:
     return X if names is None else pd.DataFrame(X, columns=list(names))
 
 
-def _score(
-    posterior: CoefficientPosterior, X: Array, y: Array, truth: Truth | None = None
-) -> Scores:
-    has_density = posterior.predict(X[:1]).noise_variance is not None
+def _score(posterior: Any, X: Array, y: Array, truth: KnownTruth | None = None) -> Scores:
+    has_density = posterior.predict(X[:1])._has_density
+    try:
+        gibbs, bayes = gibbs_error(posterior, X, y), bayes_error(posterior, X, y)
+    except NoMeanError:
+        gibbs = bayes = Estimate(np.nan, np.nan, np.full(len(y), np.nan))
     return Scores(
         posterior=posterior,
-        gibbs_error=gibbs_error(posterior, X, y),
-        bayes_error=bayes_error(posterior, X, y),
+        gibbs_error=gibbs,
+        bayes_error=bayes,
         log_loss=bayes_error(posterior, X, y, loss=Log()) if has_density else None,
         kl_risk=kl_risk(posterior, truth, X) if has_density and truth is not None else None,
     )
 
 
 def _bounds(
-    truth: Truth,
+    truth: KnownTruth,
     n: int,
     lineup: Lineup,
     replicates: int,
@@ -224,12 +230,13 @@ def _bounds(
 ) -> dict[str, dict[str, Any]]:
     """Return the bound and the true Gibbs error of each method that can be refitted."""
     model, sources = lineup.closed_form, lineup.sources
-    prior = best_prior(model.fit(*truth.simulate(n, rng, _PRIOR_REPLICATES)))
+    is_build = callable(model)
+    prior = None if is_build else best_prior(model.fit(*truth.simulate(n, rng, _PRIOR_REPLICATES)))
     X, y = truth.simulate(n, rng, replicates)
     # The bound is about new rows from the training distribution.
     X_new, y_new = truth.simulate(_FRESH_ROWS, rng, replicates)
-    own = model.fit(X, y)
-    fits: dict[str, CoefficientPosterior] = {lineup.first: own}
+    fits: dict[str, Any] = {} if is_build else {lineup.first: model.fit(X, y)}
+    names = None if is_build else fits[lineup.first].names
     methods = {name: one for name, one in sources.items() if isinstance(one, Inference)}
     seeds = rng.integers(2**63, size=replicates)
     for number, (name, method) in enumerate(methods.items()):
@@ -239,11 +246,11 @@ def _bounds(
             done = number * replicates + index + 1
             progress("Sampling replicates for the bound", done, len(methods) * replicates)
         # The best prior is over the exact model's coefficients.
-        if draws[0].names == own.names:
+        if is_build or getattr(draws[0], "names", None) == names:
             fits[name] = stack_draws(draws, (replicates,))
     results = {}
     for name, fit in fits.items():
-        errors = gibbs_error(fit.gaussian(), X_new, y_new, loss=_BOUND_LOSS).value
+        errors = ingredients(fit, Rows.of(X_new, y_new), prior, _BOUND_LOSS, rng=0).train_loss
         bound = training_variance_bound(fit, X, y, prior=prior, loss=_BOUND_LOSS)
         true_error = Estimate(float(errors.mean()), 0.0, errors)
         results[name] = {"training_variance_bound": bound, "true_gibbs_error": true_error}

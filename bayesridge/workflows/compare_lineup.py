@@ -11,20 +11,22 @@ from numpy.typing import ArrayLike
 
 from bayesridge.draws.alignment import beside, on_coefficients_of
 from bayesridge.draws.base import Draws
-from bayesridge.draws.foreign import from_draws
+from bayesridge.draws.foreign import with_a_model
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import is_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.inference.base import Inference
 from bayesridge.inference.nuts import NUTS
+from bayesridge.inference.translation import as_pymc_model
 from bayesridge.learners.exact.base import known_noise_sd
 from bayesridge.learners.glm import GLM, approximated
+from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.point import at_mean
 from bayesridge.reports.scores import Scores
 from bayesridge.verify.agreement import agreement
 from bayesridge.verify.diagnosis import diagnose
 
-Source: TypeAlias = Inference | LinearDraws
+Source: TypeAlias = Inference | Draws
 #: A method, draws in any form, or a list or a dict of those.
 Sources: TypeAlias = Any
 
@@ -82,11 +84,31 @@ def _source(given: Any) -> Source:
             "mcmc must be NUTS(...) or another method, draws, or a list or dict of them, not "
             f"{type(given).__name__}."
         )
-    return from_draws(given)
+    return with_a_model(given)
 
 
 def seeded(method: Any, seed: int) -> Any:
     return replace(method, rng=seed)
+
+
+def _fitted(source: Source, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> Draws:
+    return source._draws(X, y, weights) if isinstance(source, Inference) else source
+
+
+def _check_comparable(name: str, draws: Draws, wanted: Likelihood, X: Any, y: ArrayLike) -> None:
+    likelihood = draws.predict(np.asarray(X)[:1]).likelihood
+    likelihood.check_known()
+    if likelihood.support != wanted.support:
+        raise InputError(
+            f"The model predicts {wanted.support}, but {name} predicts {likelihood.support}. Give "
+            "the model and the draws the same `likelihood=`."
+        )
+    lacks_noise = isinstance(draws, LinearDraws) and draws.noise_sd is None
+    if np.unique(y).size == 2 and lacks_noise and likelihood.takes_noise:
+        warn(
+            "y has two values and the draws have no noise sd. If they are of a logistic model, "
+            "these scores mean nothing. Give its `likelihood=`."
+        )
 
 
 class Lineup(NamedTuple):
@@ -98,6 +120,8 @@ class Lineup(NamedTuple):
     @property
     def first(self) -> str:
         """The name of the model's own fit. A method of the same name takes its place."""
+        if callable(self.model):
+            return next(iter(self.sources))
         return "laplace" if isinstance(self.model, GLM) else "exact"
 
     @property
@@ -106,6 +130,9 @@ class Lineup(NamedTuple):
         return approximated(self.model)
 
     def fit(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> dict[str, Any]:
+        if callable(self.model):
+            # A PyMC model has no fit but those of the methods.
+            return {name: _fitted(source, X, y, weights) for name, source in self.sources.items()}
         if not isinstance(self.model, GLM):
             own = self.model.fit(X, y, weights)
             known, plug_in = known_noise_sd(own), own.plug_in()
@@ -114,25 +141,11 @@ class Lineup(NamedTuple):
             known, plug_in = None, at_mean(own)
         else:
             raise InputError("Weights are precisions of Gaussian noise, so a GLM takes none.")
-        draws: dict[str, Any] = {}
+        draws = {name: _fitted(source, X, y, weights) for name, source in self.sources.items()}
         for name, source in self.sources.items():
-            if isinstance(source, Inference):
-                draws[name] = source._draws(X, y, weights)
-            else:
+            if isinstance(source, LinearDraws):
                 draws[name] = beside(source, own, known)
-        for name, one in draws.items():
-            one.likelihood.check_known()
-            if one.likelihood.support != own.likelihood.support:
-                raise InputError(
-                    f"The model predicts {own.likelihood.support}, but {name} predicts "
-                    f"{one.likelihood.support}. Give the model and the draws the same "
-                    "`likelihood=`."
-                )
-            if np.unique(y).size == 2 and one.noise_sd is None and one.likelihood.takes_noise:
-                warn(
-                    "y has two values and the draws have no noise sd. If they are of a logistic "
-                    "model, these scores mean nothing. Give its `likelihood=`."
-                )
+            _check_comparable(name, draws[name], own.likelihood, X, y)
         return {self.first: own, **draws, "plug_in": plug_in}
 
     def judged(
@@ -154,7 +167,16 @@ class Lineup(NamedTuple):
             if is_same is None:
                 is_same = isinstance(source, Inference) and source.model == self.model
             verdict = None
-            if is_same and isinstance(self.model, GLM):
+            if is_same and callable(self.model):
+                density = as_pymc_model(self.model, X, y)
+                sampled = draws._as_built or draws
+                verdict = agreement(sampled, density, level=level, tolerance=tolerance)
+            elif is_same and not isinstance(draws, LinearDraws):
+                raise InputError(
+                    f"{name} is not a linear model, so it cannot be the same as the exact one. "
+                    "Leave out `same_model=True`."
+                )
+            elif is_same and isinstance(self.model, GLM):
                 coef = on_coefficients_of(reference, draws).coef
                 alone = Draws({"w": coef}, sample_stats=draws.sample_stats)
                 verdict = agreement(

@@ -82,11 +82,8 @@ W = 'pm.Normal("w", shape=d)'
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f'pm.Laplace("o", X @ {W}, 1, observed=y)', "this likelihood is"),
-        (f'pm.Normal("o", X @ {W}, 1, observed=2 * y.get_value())', "observes something else"),
+        (f'pm.Normal("o", X @ {W}, 1, observed=2 * y.get_value())', "observes something other"),
         (f'pm.Potential("o", -((X @ {W} - y) ** 2).sum())', "0 observed variables"),
-        (f'pm.Normal("o", pm.math.tanh(X @ {W}), 1, observed=y)', "not linear"),
-        (f'pm.Normal("o", X @ {W}, 1 + X[:, 1] ** 2, observed=y)', "differs between the rows"),
         ("1 / 0", "model.py, line 7: ZeroDivisionError"),
         ("model = None", "must return a pm.Model"),
         ("def (", "SyntaxError"),
@@ -100,6 +97,25 @@ def test_a_model_that_would_be_mis_scored_is_refused(
     monkeypatch.setattr(nuts, "run_nutpie", lambda *arguments: [fake])
     (tmp_path / "model.py").write_text(HEAD.format(line))
     assert message in cli("compare", "--model=model.py", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f'pm.Laplace("o", X @ {W}, 1, observed=y)',
+        f'pm.Normal("o", pm.math.tanh(X @ {W}), 1, observed=y)',
+        f'pm.Normal("o", X @ {W}, 1 + X[:, 1] ** 2, observed=y)',
+    ],
+)
+def test_a_model_of_any_other_form_is_scored(line, cli, tmp_path, monkeypatch, rng):
+    fake = br.from_draws(rng.normal(0, 1e-3, size=(2, 50, 2))).idata
+    monkeypatch.setattr(nuts, "run_nutpie", lambda *arguments: [fake])
+    (tmp_path / "model.py").write_text(HEAD.format(line))
+    printed = json.loads(cli("compare", "--model=model.py", "--degree=1", "--json").stdout)
+    assert list(printed["methods"]["mcmc"]["coef"]) == ["w[x0]", "w[x1]"]
+    # Every draw predicts about 0, so the draws' errors are nearly those of their mean.
+    scores = printed["methods"]["mcmc"]
+    assert scores["gibbs_error"]["value"] == pytest.approx(scores["bayes_error"]["value"], 1e-4)
 
 
 def test_draws_from_a_file_are_matched_by_name(cli, tmp_path, rng):

@@ -254,7 +254,7 @@ def test_the_table_and_its_latex(results):
     assert not re.search(r"(?<!\\)[_%]|multirow", latex)
 
 
-@pytest.mark.filterwarnings("ignore:.*(best Gaussian model|There is no)")
+@pytest.mark.filterwarnings("ignore:.*(best Gaussian model|There is no|shows no signal)")
 @pytest.mark.parametrize("intercept", [False, True])
 def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(intercept):
     def make(sd, noise, dof, rho):
@@ -269,10 +269,12 @@ def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(interc
         "least norm": br.Ridge(0.0, 1.0, intercept=intercept),
     }
     metrics, sizes = ["bayes_risk", "excess_risk"], {"replicates": 3, "test_rows": 7}
-    shared = br.run_study(swept, learners, [4, 11], metrics, **sizes)["per_replicate"]
+    # An excess that must be simulated would read the data too.
+    exact = {name: one for name, one in learners.items() if name != "none"}
+    shared = br.run_study(swept, exact, [4, 11], metrics, **sizes)["per_replicate"]
     # A metric that reads the data makes each truth draw its own.
     alone = br.run_study(swept, learners, [4, 11], [*metrics, "noise"], **sizes)["per_replicate"]
-    np.testing.assert_allclose(shared, alone.sel(metric=metrics), rtol=1e-9)
+    np.testing.assert_allclose(shared, alone.sel(metric=metrics, learner=list(exact)), rtol=1e-9)
 
 
 @pytest.mark.slow
