@@ -14,9 +14,10 @@ import warnings
 import numpy as np
 import pandas as pd
 from harness import heading, row
-from scipy import stats
+from scipy import special, stats
 
 import bayesridge as br
+from bayesridge.inference.backend import import_pymc
 
 DELTA, ZERO_ONE = 0.05, br.losses.ZeroOne()
 # Equally likely values of a standard normal input, for the true errors.
@@ -124,6 +125,43 @@ def gaussian_process(noise_sd, n):
     return case
 
 
+def one_of_many_coins(X, y):
+    pm = import_pymc()
+    with pm.Model() as model:
+        column = pm.DiscreteUniform("column", 0, X.shape[1] - 1)
+        pm.Bernoulli("obs", logit_p=pm.Data("X", X)[:, column], observed=pm.Data("y", y))
+    return model
+
+
+def ensemble_of_the_luckiest_coin(rng):
+    # Every column errs half the time, and the best of many comes near to what the KL allows.
+    X, y = rng.choice([-0.5, 0.5], (40, 2000)), rng.integers(2, size=40)
+    best = np.argmax((2 * y - 1) @ X)
+    fit = br.from_draws({"column": np.full((2, 5), best)}, model=one_of_many_coins, X=X, y=y)
+    return br.certify(fit, X, y, loss=ZERO_ONE, rng=rng).bound, 0.5
+
+
+def wave(X, y):
+    pm = import_pymc()
+    with pm.Model() as model:
+        mean = pm.math.sin(pm.Gamma("frequency", 2, 1) * pm.Data("X", X)[:, 0])
+        pm.Normal("obs", mean, 0.5, observed=pm.Data("y", y))
+    return model
+
+
+def ensemble_of_waves(rng):
+    X, frequencies = rng.normal(size=(500, 1)), np.linspace(1.5, 2.5, 400)
+    y = np.sin(2 * X[:, 0]) + 0.5 * rng.normal(size=500)
+    logs = -2 * np.square(np.sin(X * frequencies) - y[:, None]).sum(axis=0)
+    chances = special.softmax(logs + stats.gamma(2).logpdf(frequencies))
+    draws = {"frequency": rng.choice(frequencies, (2, 200), p=chances)}
+    fit = br.from_draws(draws, model=wave, X=X, y=y)
+    found = br.certify(fit, X, y, loss=br.losses.ClippedSquared(0.25), rng=rng)
+    handed = found.predictor.variables["frequency"].reshape(-1, 1)
+    errors, level = np.sin(handed * GRID[2::5]) - np.sin(2 * GRID[2::5]), 0.25
+    return found.bound, clipped(errors, 0.25, level).mean()
+
+
 CASES = {
     "Betting, 200 coin flips": betting_on_coins,
     "Betting, 200 rare large losses": betting_on_rare_losses,
@@ -139,6 +177,8 @@ CASES = {
     "Split-kl, a KL near 0, 20,000 rows": split_kl(br.Prior(1e-3, 1.0), 20_000),
     "Gaussian process, 100 rows": gaussian_process(0.5, 100),
     "Gaussian process, a KL near 0, 300 rows": gaussian_process(100.0, 300),
+    "Any model, the luckiest of 2,000 coins, 40 rows": ensemble_of_the_luckiest_coin,
+    "Any model, the frequency of a wave, 500 rows": ensemble_of_waves,
 }
 
 

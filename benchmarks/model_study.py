@@ -38,9 +38,8 @@ def loop(truth, replicates, sampler):
     for seed in range(replicates + 1):
         X, y = truth.draw(seed).simulate(ROWS, seed)
         start = time.perf_counter()
-        for scale in SCALES:
-            model = varying_intercepts(scale)(X, y)
-            pm.sample(**SETTINGS, model=model, nuts_sampler=sampler, random_seed=seed, quiet=True)
+        for build in map(varying_intercepts, SCALES):
+            pm.sample(**SETTINGS, model=build(X, y), nuts_sampler=sampler, quiet=True)
         times.append(time.perf_counter() - start)
     return np.mean(times[1:])
 
@@ -74,12 +73,15 @@ def main():
     if options.only != "speed":
         memory(truth)
     if options.only != "memory":
+        # The loops run first, so that neither side pays for the compiler's cold caches.
+        loops = {name: loop(truth, options.looped, name) for name in ("pymc", "nutpie")}
+        compilation._RECENT.clear()
         ours, compiled = study(truth, options.replicates)
         heading(f"5 scales x {options.replicates} replicates", "Time", "Ratio")
         row(f"run_study, with {compiled} compilations", seconds(ours), "1")
-        for sampler in ("pymc", "nutpie"):
-            theirs = options.replicates * loop(truth, options.looped, sampler)
-            row(f"pm.sample with {sampler}, scaled up", seconds(theirs), f"{theirs / ours:.1f}")
+        for name, each in loops.items():
+            theirs = options.replicates * each
+            row(f"pm.sample with {name}, scaled up", seconds(theirs), f"{theirs / ours:.1f}")
 
 
 if __name__ == "__main__":

@@ -144,6 +144,10 @@ class Bent:
         return rng.laplace(self.mean(theta, X))
 
 
+def bent_truth():
+    return br.Truth.from_model(Bent(), design=X, parameters={"w": MEAN.to_numpy()})
+
+
 def of_own_model(X, y):
     w = np.broadcast_to(MEAN[list(X)].to_numpy(), (2, 5, 3))
     return br.from_draws({"w": w}, model=Bent(), X=X, y=y)
@@ -170,6 +174,8 @@ ENTRIES = {
         logistic(sd, mean).target(X, signs).log_prob(MEAN[list(X)].to_numpy())
     ),
     "Draws.predict": lambda X, y, new: np.sort(of_own_model(X, y).predict(new).mean),
+    "ModelTruth.mean": lambda new: np.sort(bent_truth().mean(new)),
+    "ModelTruth.sd": lambda new: np.sort(bent_truth().sd(new)),
     "prior_sensitivity": lambda new: np.sort(br.prior_sensitivity(FIT, X=new).shift),
     "GaussianClasses": lambda new, cov: br.GaussianClasses(
         new.sort_index()[:2], cov

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from bayesridge._base.arrays import Array, trailing
+from bayesridge.draws.predictive import ModelPredictive
 from bayesridge.evaluate.reach import doubt_in
 from bayesridge.posterior.predictive import Predictive, log_prob_and_shares
 from bayesridge.truth.base import Law
@@ -14,6 +15,9 @@ def expected_log_density(part: Predictive, law: Law) -> tuple[Array, Array | Non
     """Return `_quadrature`, doubling the nodes for the rows whose result still moves."""
     # Draws make a bumpy density, whose detail is far below their Monte Carlo error.
     tolerance, most_nodes = (1e-5, 64) if part.sampled else (1e-10, 2048)
+    if isinstance(part, ModelPredictive) and part.sampled:
+        # This bounds the change from the last order, and the error that is left is far smaller.
+        tolerance = 3e-4
     order = 2
     value, shares, unsupported = _quadrature(part, law, order)
     moving = np.isfinite(value)

@@ -15,7 +15,7 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.errors import InputError, ignoring
 from bayesridge.inference import backend
-from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.compilation import PyMCModel, containers_of
 from bayesridge.inference.graphs import layout_of
 from bayesridge.inference.model_graph import ModelGraph, data_of, graph_of
 from bayesridge.inference.observed import AtRows, Observed, computing, support_of
@@ -63,13 +63,20 @@ class BuiltModel(GivenRows):
         if is_bernoulli and y.min() < 0:
             self.y = Bernoulli().coded(y)
             model = built(build, X, self.y)
-        self.pymc_model, self.data = model, data_of(model)
+        self._pymc_model, self.data = model, data_of(model)
         if not model.free_RVs:
             raise InputError("The model has no free parameters.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker makes its own graphs.
         return type(self), (self.build, self.X, self.y)
+
+    @property
+    def pymc_model(self) -> PyMCModel:
+        """The model with these rows in it, even if ``build`` refills one model at every call."""
+        for name, container in containers_of(self._pymc_model).items():
+            container.set_value(self.data[name])
+        return self._pymc_model
 
     @cached_property
     def graph(self) -> ModelGraph:
@@ -139,6 +146,10 @@ class BuiltModel(GivenRows):
 
     def check_predicts(self) -> None:
         """Refuse a model unless some of its rows, given as new ones, keep their log likelihood."""
+        self.graph.once(("predicts", id(self.build)), self._tried)
+
+    def _tried(self) -> Build:
+        """Return ``build`` once it has passed. That keeps it, and so its id, for later rows."""
         probes, n = self.graph.probes, len(self.y)
         with computing():
             whole = self.on_own_rows(probes).raw_log_prob(self.y)
@@ -161,6 +172,7 @@ class BuiltModel(GivenRows):
         wider = np.where(is_whole_column(self.X), self.X, 2 * self.X)
         with suppress(UserCodeError):
             self._given(probes, wider)
+        return self.build
 
     def _why_not(self, picks: Array, row_axes: Mapping[str, int | None]) -> str:
         longer = built(self.build, np.vstack([self.X, self.X[picks]]), np.r_[self.y, self.y[picks]])

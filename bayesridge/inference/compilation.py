@@ -1,10 +1,12 @@
 """Compiling a PyMC model only when no earlier one differs from it in data alone."""
 
+import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 from bayesridge._base.arrays import Array
 
@@ -33,7 +35,7 @@ class _Graph(NamedTuple):
         # What is compiled labels its draws as the first model did.
         layout += [(name, model.named_vars_to_dims.get(name)) for name in model.named_vars]
         layout += [(dim, joblib.hash(labels)) for dim, labels in model.coords.items()]
-        outputs = [model.logp(), *model.unobserved_value_vars]
+        outputs = _outputs_of(model)
         inputs = [*model.value_vars, *data, *lengths]
         # A graph shares its arrays with the user, who may change them after it was compiled.
         starts = list(model.rvs_to_initial_values.values())
@@ -51,6 +53,20 @@ class _Graph(NamedTuple):
             and len(self.outputs) == len(other.outputs)
             and equal_computations(self.outputs, other.outputs, self.inputs, other.inputs)
         )
+
+
+_OUTPUTS: WeakKeyDictionary[PyMCModel, tuple[list[Any], list[Any]]] = WeakKeyDictionary()
+
+
+def _outputs_of(model: PyMCModel) -> list[Any]:
+    """Return the graphs of a model's density and variables, which are slow to derive again."""
+    parts = [*model.named_vars.values(), *model.rvs_to_values.values()]
+    parts += model.rvs_to_transforms.values()
+    earlier, outputs = _OUTPUTS.get(model, ([], []))
+    if len(earlier) != len(parts) or not all(map(operator.is_, earlier, parts)):
+        outputs = [model.logp(), *model.unobserved_value_vars]
+        _OUTPUTS[model] = parts, outputs
+    return outputs
 
 
 def _held_values(outputs: list[Any], inputs: list[Any]) -> Iterator[Any]:

@@ -49,7 +49,7 @@ class ModelGraph:
         with backend.quiet(), np.errstate(all="ignore"):
             start = backend.import_pymc().initial_point.make_initial_point_fn(
                 model=model,
-                jitter_rvs=set(model.free_RVs),
+                jitter_rvs={rv for rv in model.free_RVs if rv.dtype.startswith("float")},
                 return_transformed=False,
             )
             points = [start(seed) for seed in range(_PROBES)]

@@ -83,6 +83,21 @@ def test_a_linear_model_that_scales_its_rows_inside_still_has_coefficients(rows,
     assert_allclose(draws.mean, np.array([-X.mean(), 1]) * a.mean() / X.std())
 
 
+def test_a_build_that_refills_one_model_is_sampled_on_its_own_rows(rows, rng):
+    model, seen = with_mean(lambda X, a: bent(a, pm.Data("X", X)))(*rows), []
+
+    def build(X, y):
+        pm.set_data({"X": X, "y": y}, model=model)
+        return model
+
+    def run(model, seed):
+        seen.append(model["X"].get_value())
+        return {"a": rng.normal(size=(2, 10))}
+
+    br.Sampler(build, run).fit(*rows)
+    assert_array_equal(seen, [rows[0]])
+
+
 class Grouped:
     """`varying_intercepts` as three functions."""
 

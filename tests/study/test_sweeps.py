@@ -254,7 +254,7 @@ def test_the_table_and_its_latex(results):
     assert not re.search(r"(?<!\\)[_%]|multirow", latex)
 
 
-@pytest.mark.filterwarnings("ignore:.*(best Gaussian model|There is no|shows no signal)")
+@pytest.mark.filterwarnings("ignore:.*(best Gaussian model|There is no|evidence is greatest)")
 @pytest.mark.parametrize("intercept", [False, True])
 def test_truths_that_share_their_inputs_get_the_risks_that_each_has_alone(intercept):
     def make(sd, noise, dof, rho):
