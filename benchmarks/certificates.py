@@ -2,8 +2,7 @@
 
 Usage: python benchmarks/certificates.py [FOLDER] [--seeds 30]
 
-FOLDER, by default BAYESRIDGE_REFERENCE_DATA, holds the files named below. For a regression,
-"on halves" is the test-set bound of `certify_table` without betting.
+FOLDER, by default BAYESRIDGE_REFERENCE_DATA, holds the files named below.
 """
 
 import argparse

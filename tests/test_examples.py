@@ -375,6 +375,19 @@ def test_study_sparse_truth(run):
     assert z(risks.sel(learner="best Gaussian") - risks.sel(learner="exact sparse")) > 4
 
 
+@pytest.mark.filterwarnings("ignore:.*(diverged|did not mix|flagged|edge of)")
+def test_study_group_scale(run):
+    excess = run(scales=(0.1, 4.0), replicates=4)["per_replicate"].squeeze().to_numpy()
+    assert_allclose(excess[[0, 1], [0, 1]], 0, atol=1e-12)
+    assert np.all(excess[1, 0] > 0)
+
+
+def test_bound_network(run):
+    [found] = run(sizes=[500], chains=2, draws=100).itertuples(index=False)
+    constant, bound, gibbs, _ = found
+    assert gibbs < bound < constant
+
+
 def test_study_tempering(run):
     errors = run(replicates=20, sizes=[50, 100])["per_replicate"].sel(n=100).squeeze()
     for repair in ("tempering 1/32", "SafeBayes"):

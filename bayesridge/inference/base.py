@@ -97,7 +97,8 @@ class Inference(ABC):
         Returns
         -------
         Draws
-            The draws. Given X and y they are `LinearDraws`, which the evaluators score.
+            The draws. Given X and y the evaluators score them, and a linear model's are
+            `LinearDraws`.
         """
         return self._draws(X, y, weights)
 

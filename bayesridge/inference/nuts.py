@@ -31,10 +31,9 @@ class NUTS(Inference):
     Parameters
     ----------
     model : a conjugate model, HierarchicalModel, GLM, ``build(X, y)``, or pm.Model
-        ``build`` returns a ``pm.Model`` for `fit`. It may have any prior, but must observe y as a
-        Normal, StudentT, Bernoulli or Poisson variable of the linear predictor X @ w + intercept.
-        With X and y in ``pm.Data`` it is compiled once for data sets of the same shape. A
-        ``pm.Model`` itself can be any model, and holds its own data.
+        ``build`` returns any ``pm.Model`` that observes y, with X and y in ``pm.Data``. It is
+        compiled once for data sets of the same shape, and its draws predict new rows. A
+        ``pm.Model`` itself holds its own data.
     draws : int
         The number of iterations that each chain keeps.
     chains : int

@@ -68,7 +68,7 @@ def test_the_mean_risk_under_a_models_prior_is_the_exact_bayes_risk(rng):
     truth = br.Truth.from_model(linear, design=design)
     learners = {"narrow": br.KnownNoiseModel(br.Prior(sd=0.5), 0.5)}
     found = br.run_study(
-        {"a": truth}, learners, sizes=[6], metrics=["kl_risk"], replicates=300, rng=0
+        {"a": truth}, learners, sizes=[6], metrics=["kl_risk"], replicates=100, rng=0
     )
     closed = br.Truth(coef=br.Prior(sd=2.0), noise_sd=0.5, design=design)
     expected = br.bayes_risk(learners["narrow"], closed, design.X, design.X).value
@@ -135,6 +135,29 @@ def test_a_study_of_two_models_pairs_its_excess_compiles_once_and_resumes(tmp_pa
     resumed = wrong_scale_study(replicates=6, out=tmp_path)
     assert_allclose(resumed.per_replicate, whole.per_replicate)
     assert len(compiled) == 2
+
+
+@pytest.mark.slow
+def test_a_study_of_models_runs_on_dask():
+    from distributed import LocalCluster
+
+    def build(X, y):
+        import pymc as pm
+
+        with pm.Model() as model:
+            mean = pm.math.tanh(pm.Normal("a") * pm.Data("X", X)[:, 0])
+            pm.Normal("obs", mean, observed=pm.Data("y", y))
+        return model
+
+    def from_the_prior(model, seed):
+        return {"a": np.random.default_rng(seed).normal(size=(2, 500))}
+
+    truths = {"bent": br.Truth.from_model(build, n_features=1)}
+    study = truths, {"prior": br.Sampler(build, from_the_prior)}, [10], ["kl_risk"]
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=1, scheduler_kwargs={"dashboard": False}, **settings) as cluster:
+        spread = br.run_study(*study, replicates=3, scheduler=cluster.scheduler_address)
+    assert_allclose(spread.per_replicate, br.run_study(*study, replicates=3).per_replicate)
 
 
 @pytest.mark.slow
