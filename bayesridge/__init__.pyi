@@ -26,6 +26,7 @@ from .evaluate.waic import waic as waic
 from .features import polynomial_features as polynomial_features
 from .features import rbf_features as rbf_features
 from .inference.advi import ADVI as ADVI
+from .inference.exact.method import Exact as Exact
 from .inference.foreign import from_draws as from_draws
 from .inference.laplace import LaplaceApproximation as LaplaceApproximation
 from .inference.nuts import NUTS as NUTS

@@ -377,9 +377,9 @@ def test_study_sparse_truth(run):
 
 @pytest.mark.filterwarnings("ignore:.*(diverged|did not mix|flagged|edge of)")
 def test_study_group_scale(run):
-    excess = run(scales=(0.1, 4.0), replicates=4)["per_replicate"].squeeze().to_numpy()
+    excess = run(scales=(0.1, 1.5), replicates=6)["per_replicate"].squeeze().to_numpy()
     assert_allclose(excess[[0, 1], [0, 1]], 0, atol=1e-12)
-    assert np.all(excess[1, 0] > 0)
+    assert z(np.r_[excess[1, 0], excess[0, 1]]) > 2
 
 
 def test_bound_network(run):

@@ -42,7 +42,7 @@ def progress_bar() -> Iterator[Progress]:
 
 
 @contextmanager
-def watched(task: str, total: int) -> Iterator[Watch]:
+def watched(task: str, total: Any) -> Iterator[Watch]:
     """Yield a callback that opens a bar once the work has proved long, if anyone can see it."""
     due, shown = time.monotonic() + _PATIENCE, list[Progress]()
 

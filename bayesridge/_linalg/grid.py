@@ -1,13 +1,13 @@
-"""Quadrature of a smooth density of a few unbounded variables, on a grid that finds its own range.
+"""Quadrature of a smooth density of a few unbounded variables, on a lattice that finds its range.
 
-The trapezoid rule converges geometrically for such a density. Each axis is z = centre + width
-sinh(t) for evenly spaced t, so that a long tail costs few nodes.
+The trapezoid rule converges geometrically for such a density. The lattice is even in t, and z =
+centre + root sinh(t), so a long tail costs few nodes. It spreads from node to neighbour until the
+density has fallen away, so it holds only the nodes that matter.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from math import prod
-from typing import TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy.special import logsumexp, sici
@@ -15,148 +15,222 @@ from scipy.special import logsumexp, sici
 from bayesridge._base.arrays import Array, trailing
 from bayesridge._base.roots import find_roots
 
-#: How far the log density falls before the grid ends.
-_DEPTH = 60.0
-_TOLERANCE = 1e-7
-_CORE_DEPTH = 4.0
-_SCAN, _FIRST_SIZE, _MANY_NODES, _MOST_NODES = 21, 29, 2**11, 2**19
-_REACH = 120.0
-
-Integrand: TypeAlias = Callable[..., Array]
-
-
-class UnboundedError(ArithmeticError):
-    """The density does not fall away along the axis that is the first argument."""
+#: From points (n, k) to their log densities. NaN means that one cannot be computed.
+LogDensity: TypeAlias = Callable[[Array], Array]
+#: No node is followed below this fall in the log density, however much a moment needs it.
+DEEPEST = 60.0
+_FINER, _COARSER = 1.4, 1.2
+# A sum that needs more refinements than this converges slowly, and may agree with the last by luck.
+_FEW_ROUNDS = 2
 
 
-class UnconvergedError(ArithmeticError):
-    """The sums still move when the axis that is the first argument is refined."""
+class TooManyNodesError(ArithmeticError):
+    """A lattice would need more nodes than it may have."""
+
+
+class Frame(NamedTuple):
+    """The map z = centre + root sinh(t), for points (n, k)."""
+
+    centre: Array
+    root: Array
+
+    def points(self, t: Array) -> Array:
+        return np.asarray(self.centre + np.sinh(t) @ self.root.T)
+
+    def coordinates(self, z: Array) -> Array:
+        return np.asarray(np.arcsinh(np.linalg.solve(self.root, (z - self.centre).T).T))
+
+    def log_jacobian(self, t: Array) -> Array:
+        return np.asarray(np.linalg.slogdet(self.root).logabsdet + np.log(np.cosh(t)).sum(axis=-1))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where a lattice lies, and how far it goes.
+
+    Attributes
+    ----------
+    steps : (k,)
+        The spacing in t.
+    boxes : (boxes, 2, k)
+        The least and the greatest t of each region that it starts from.
+    depth : float
+        How far the log density falls before it ends.
+    emphasis : function, optional
+        The log of a factor at each point, by which it looks further, so that moments converge too.
+    shift : float
+        The share of a step by which the nodes are moved.
+    """
+
+    frame: Frame
+    steps: Array
+    boxes: Array
+    depth: float
+    most_nodes: int
+    emphasis: Callable[[Array], Array] | None = None
+    shift: float = 0.0
 
 
 class Grid:
-    """The integral of exp(log_density), a function of one broadcasting array for each axis.
+    """The integral of exp(log_density) by the trapezoid rule.
 
-    ``guesses`` has a point on each axis at which the density is positive. The function is not
-    kept: it is a method of the grid's owner, and the cycle would keep the owner's rows in memory.
+    The function is not kept: it is a method of the grid's owner, and the cycle would keep the
+    owner's rows in memory.
+
+    Attributes
+    ----------
+    indices, t, points : (nodes, k)
+        Each node on the lattice, in t, and in z.
+    logs : (nodes,)
+        The log density in t.
+    outer : (nodes,)
+        Which nodes lie on the edge.
+    lost : (2, k)
+        The mass next to nodes that could not be computed, below and above along each axis.
     """
 
-    def __init__(self, log_density: Integrand, guesses: Sequence[float]) -> None:
-        widest = np.add.outer(np.clip(guesses, -40, 40), [-_REACH, _REACH])
-        ends = self._zoom(log_density, widest, _DEPTH)[0]
-        core, self._centres = self._zoom(log_density, ends, _CORE_DEPTH)
-        # The steeper side of the peak sets the spacing.
-        self._widths = np.abs(core - trailing(self._centres)).min(axis=1).clip(np.ptp(core, 1) / 20)
-        ends = np.arcsinh((ends - trailing(self._centres)) / trailing(self._widths))
-        sizes = np.full(len(ends), _FIRST_SIZE)
+    def __init__(self, log_density: LogDensity, plan: Plan) -> None:
+        self.plan = plan
+        k = len(plan.steps)
+        self._base = 2 ** (62 // max(k, 1))
+        self._units = self._base ** np.arange(k, dtype=np.int64)
+        indices, logs = self._spread(log_density)
+        order = np.argsort(indices @ self._units)
+        failed = indices[np.isnan(logs)] @ self._units
+        kept = order[logs[order] > -np.inf]
+        self.indices, self.logs = indices[kept], logs[kept]
+        self._keys = self.indices @ self._units
+        self.t = self.t_of(self.indices)
+        self.points = plan.frame.points(self.t)
+
+        total = logsumexp(self.logs)
+        self.log_weights = self.logs - total
+        self.weights = np.exp(self.log_weights)
+        self.log_integral = float(total + np.log(plan.steps).sum())
+        neighbours = self._keys + trailing(np.stack([-self._units, self._units]))
+        self.lost = np.isin(neighbours, failed) @ self.weights
+        self.outer = np.asarray(~np.isin(neighbours, self._keys).all(axis=(0, 1)))
+
+    def t_of(self, indices: Array) -> Array:
+        return np.asarray((indices + self.plan.shift) * self.plan.steps)
+
+    def _spread(self, log_density: LogDensity) -> tuple[Array, Array]:
+        """Return every node that was tried, and its log density in t."""
+        plan, k = self.plan, len(self.plan.steps)
+        moves = np.concatenate([np.eye(k, dtype=np.int64), -np.eye(k, dtype=np.int64)])
+        front = np.concatenate([_within(box / plan.steps, plan.most_nodes) for box in plan.boxes])
+        found: list[tuple[Array, Array]] = []
+        seen, top = np.empty(0, np.int64), -np.inf
         while True:
-            self._t = [np.linspace(a, b, size) for (a, b), size in zip(ends, sizes, strict=True)]
-            self._logs = self._stretched(log_density, np.ix_(*self._t))
-            self._check_ends()
-            total = logsumexp(self._logs)
-            self.log_weights = self._logs - total
-            coarse = np.array([self._error(axis) > _TOLERANCE for axis in range(len(ends))], bool)
-            if not coarse.any():
+            keys, first = np.unique(front @ self._units, return_index=True)
+            is_new = ~np.isin(keys, seen, assume_unique=True)
+            front, seen = front[first[is_new]], np.concatenate([seen, keys[is_new]])
+            if not len(front):
+                indices, logs = map(np.concatenate, zip(*found, strict=True))
+                return indices, logs
+            if len(seen) > plan.most_nodes or np.abs(front).max(initial=0) > self._base // 4:
+                raise TooManyNodesError
+            t = self.t_of(front)
+            with np.errstate(all="ignore"):
+                points = plan.frame.points(t)
+                logs = log_density(points) + plan.frame.log_jacobian(t)
+                extra = 0.0 if plan.emphasis is None else plan.emphasis(points)
+            found.append((front, logs))
+            top = np.fmax.reduce(logs, initial=top)
+            is_live = logs > top - np.minimum(plan.depth + extra, DEEPEST)
+            front = (front[is_live, None] + moves).reshape(is_live.sum() * 2 * k, k)
+
+    @classmethod
+    def refined(cls, log_density: LogDensity, plan: Plan, aliasing: float) -> Self:
+        """Return a grid on which leaving out every other node moves the sums by ``aliasing``.
+
+        A grid that has lost much of its mass is returned at once, since no step would mend it.
+        """
+        while True:
+            grid = cls(log_density, plan)
+            is_coarse = grid.aliasing() > aliasing
+            if not is_coarse.any() or grid.lost.sum() > aliasing:
+                return grid
+            plan = grid._finer(np.where(is_coarse, _FINER, 1.0))
+
+    def _finer(self, factors: Array) -> Plan:
+        if len(self.logs) * factors.prod() > self.plan.most_nodes:
+            raise TooManyNodesError
+        return replace(self.plan, steps=self.plan.steps / factors)
+
+    def aliasing(self) -> Array:
+        """Return how far three moments move if every other node along each axis is left out."""
+        signed = trailing(self.weights) * (1 - 2 * (self.indices % 2))
+        return np.asarray(
+            np.abs([(signed * self.t**power).sum(axis=0) for power in range(3)]).max(0)
+        )
+
+    def confirmed(self, log_density: LogDensity, tolerance: float) -> tuple["Grid", float]:
+        """Return a grid, finer if need be, and how far its sums lie from those of a coarser one.
+
+        The two share no node. If the nodes run out first, the distance is above ``tolerance``.
+        """
+        coarser = replace(self.plan, steps=self.plan.steps * _COARSER, shift=0.37)
+        grid, gaps = self, [self._distance(Grid(log_density, coarser))]
+        while max(gaps[-2 if len(gaps) > _FEW_ROUNDS else -1 :]) > tolerance:
+            try:
+                finer = Grid(log_density, grid._finer(np.full(len(coarser.steps), _COARSER**1.5)))
+            except TooManyNodesError:
                 break
-            sizes[coarse] = sizes[coarse] * 3 // 2
-            if prod(sizes) > _MOST_NODES:
-                raise UnconvergedError(int(np.argmax(sizes)))
-        self.log_integral = float(total + sum(np.log(t[1] - t[0]) for t in self._t))
-        #: The nodes of each axis, which broadcast to the shape of ``log_weights``.
-        self.nodes = self._unstretched(np.ix_(*self._t))
+            grid, gaps = finer, [*gaps, finer._distance(grid)]
+        return grid, max(gaps[-2 if len(gaps) > _FEW_ROUNDS else -1 :])
 
-    def _unstretched(self, t: Sequence[Array]) -> list[Array]:
-        return [self._centres[j] + self._widths[j] * np.sinh(own) for j, own in enumerate(t)]
+    def _distance(self, other: "Grid") -> float:
+        """Return the largest difference in the log integral, or in a moment of the standard t."""
+        mean = self.weights @ self.t
+        sd = np.sqrt(self.weights @ np.square(self.t - mean))
 
-    def _stretched(self, log_density: Integrand, t: Sequence[Array]) -> Array:
-        slopes = (np.log(self._widths[j] * np.cosh(own)) for j, own in enumerate(t))
-        return np.asarray(_at(log_density, self._unstretched(t)) + sum(slopes))
+        def moments(grid: Grid) -> Array:
+            standard = (grid.t - mean) / sd
+            powers = np.hstack([standard, np.square(standard) / 2])
+            return np.append(grid.weights @ powers, grid.log_integral)
 
-    @staticmethod
-    def _zoom(log_density: Integrand, ends: Array, depth: float) -> tuple[Array, Array]:
-        """Return the box (axes, 2) in which the log density falls by ``depth``, and its top."""
-        size = _SCAN
-        while size < 10 * _SCAN:
-            nodes = [np.linspace(low, high, size) for low, high in ends]
-            logs = _at(log_density, np.ix_(*nodes))
-            rises = np.asarray(sum(_hidden_rise(logs, axis) for axis in range(logs.ndim)))
-            places = np.argwhere(logs + rises >= logs.max() - depth)
-            kept = np.clip([places.min(axis=0) - 1, places.max(axis=0) + 1], 0, size - 1).T
-            ends = np.reshape([own[j] for own, j in zip(nodes, kept, strict=True)], (-1, 2))
-            if np.any(np.ptp(kept, axis=1) < 0.7 * size) and np.all(np.ptp(ends, axis=1) > 1e-9):
-                continue
-            if rises.flat[logs.argmax()] < depth / 2:
-                break
-            size *= 2
-        top = np.unravel_index(logs.argmax(), logs.shape)
-        return ends, np.array([own[j] for own, j in zip(nodes, top, strict=True)])
+        return float(np.abs(moments(self) - moments(other)).max())
 
-    def _check_ends(self) -> None:
-        for axis in range(self._logs.ndim):
-            if self._logs.take([0, -1], axis).max() > self._logs.max() + np.log(_TOLERANCE**1.5):
-                raise UnboundedError(axis)
-
-    def _marginal(self, axis: int) -> Array:
-        weights = np.moveaxis(np.exp(self.log_weights), axis, 0)
-        return np.asarray(weights.reshape(len(weights), -1).sum(axis=1))
-
-    def _error(self, axis: int) -> float:
-        """Return how far three moments move if every other node of an axis is left out."""
-        weights, t = self._marginal(axis), self._t[axis]
-        signs = (-1.0) ** np.arange(len(t))
-        return float(np.abs((signs * weights) @ np.vander(t, 3)).max())
-
-    def rule(self) -> tuple[Array, Array]:
-        """Return a mask of the nodes that matter, and their log weights."""
-        kept = np.array(self.log_weights > self.log_weights.max() - _DEPTH)
-        if kept.sum() > _MANY_NODES:
-            # Every other node is the rule that was checked against `_TOLERANCE`.
-            kept &= np.all(np.indices(kept.shape) % 2 == 0, axis=0)
-        return kept, self.log_weights[kept] - logsumexp(self.log_weights[kept])
+    def logs_at(self, indices: Array) -> Array:
+        """Return the log density in t at nodes (..., k), or -inf beyond the lattice."""
+        keys = indices @ self._units
+        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        return np.where(self._keys[places] == keys, self.logs[places], -np.inf)
 
     def cdf(self, axis: int, z: Array) -> Array:
         """Return the mass below z on an axis, by integrating the nodes' sinc interpolant."""
-        nodes, t = self._t[axis], np.arcsinh((z - self._centres[axis]) / self._widths[axis])
-        steps = (trailing(np.clip(t, nodes[0], nodes[-1])) - nodes) / (nodes[1] - nodes[0])
-        inside = np.clip(0.5 + sici(np.pi * steps)[0] @ self._marginal(axis) / np.pi, 0, 1)
-        return np.where(t <= nodes[0], 0.0, np.where(t >= nodes[-1], 1.0, inside))
+        return self._cdf_of(axis)(z)
+
+    def _cdf_of(self, axis: int) -> Callable[[Array], Array]:
+        frame = self.plan.frame
+        # Each line of the lattice is cut along the direction that moves z most.
+        along = int(np.abs(frame.root[axis]).argmax())
+        slope, step = frame.root[axis, along], self.plan.steps[along]
+        t, weights = self.t[:, along], self.weights
+        offsets = self.points[:, axis] - slope * np.sinh(t)
+        if np.count_nonzero(frame.root[axis]) == 1:
+            t, line = np.unique(t, return_inverse=True)
+            weights, offsets = np.bincount(line, weights), frame.centre[axis]
+        low, high = self.points[:, axis].min(), self.points[:, axis].max()
+
+        def below(z: Array) -> Array:
+            cuts = np.arcsinh((trailing(np.clip(z, low, high)) - offsets) / slope)
+            shares = np.sign(slope) * sici(np.pi * (cuts - t) / step)[0] / np.pi
+            inside = np.clip(0.5 + shares @ weights, 0, 1)
+            return np.where(z <= low, 0.0, np.where(z >= high, 1.0, inside))
+
+        return below
 
     def quantile(self, axis: int, probabilities: Array) -> Array:
-        low, high = (np.full(probabilities.shape, z) for z in self.nodes[axis].flat[[0, -1]])
-        return find_roots(lambda z: self.cdf(axis, z) - probabilities, low, high, fatol=1e-12)
-
-    @cached_property
-    def _ceilings(self) -> Array:
-        """A bound on the log density in each cell. A grid that has converged hides no peak."""
-        top = self._logs
-        for axis in range(top.ndim):
-            top = np.maximum(np.delete(top, 0, axis), np.delete(top, -1, axis))
-        return np.asarray(top + 0.25)
-
-    def draw(self, log_density: Integrand, size: int, rng: np.random.Generator) -> list[Array]:
-        """Return draws of the density itself, not of the nodes, by rejection."""
-        ceilings, kept = self._ceilings.ravel(), np.empty((len(self._t), 0))
-        chances = np.exp(ceilings - logsumexp(ceilings))
-        while self._t and kept.shape[1] < size:
-            cells = rng.choice(len(chances), size, p=chances)
-            corners = zip(self._t, np.unravel_index(cells, self._ceilings.shape), strict=True)
-            t = np.array([rng.uniform(nodes[j], nodes[j + 1]) for nodes, j in corners])
-            shortfall = ceilings[cells] - self._stretched(log_density, list(t))
-            accepted = rng.exponential(size=size) > shortfall
-            kept = np.hstack([kept, t[:, accepted]])
-        return self._unstretched(list(kept[:, :size]))
+        values, below = self.points[:, axis], self._cdf_of(axis)
+        low, high = (np.full(probabilities.shape, end) for end in (values.min(), values.max()))
+        return find_roots(lambda z: below(z) - probabilities, low, high, fatol=1e-12)
 
 
-def _at(log_density: Integrand, points: Sequence[Array]) -> Array:
-    with np.errstate(all="ignore"):
-        return np.asarray(np.fmax(log_density(*points), -1e300))
-
-
-def _hidden_rise(logs: Array, axis: int) -> Array:
-    """Return how much higher a concave peak can be than each local maximum along an axis."""
-    steps = np.diff(np.moveaxis(logs, axis, 0), axis=0)
-    wall = np.full((2, *steps.shape[1:]), 1e300)
-    steps = np.concatenate([wall, steps, -wall])
-    far_up, up, down, far_down = steps[:-3], steps[1:-2], -steps[2:-1], -steps[3:]
-    # A concave function lies below the extensions of its chords on either side.
-    rise = np.maximum(np.minimum(up, far_down), np.minimum(down, far_up))
-    return np.moveaxis(np.where((up >= 0) & (down >= 0), np.maximum(rise, 0.0), 0.0), 0, axis)
+def _within(box: Array, most: int) -> Array:
+    """Return the nodes (n, k) that cover a box (2, k), which is measured in steps."""
+    low, high = np.floor(box[0]).astype(np.int64), np.ceil(box[1]).astype(np.int64)
+    if np.prod(high - low + 1.0) > most:
+        raise TooManyNodesError
+    return np.asarray(low + np.argwhere(np.ones(high - low + 1, bool)))

@@ -97,7 +97,9 @@ def certify(
 
     Notes
     -----
-    Here is why the ensemble's bound holds. Scale the loss to [0, 1], and let q(t) and L(t) be the
+    Here is why the ensemble's bound holds. It takes rows that are independent and identically
+    distributed, a prior P of mass at most 1, and a density Q that is fixed before the m draws are
+    made. Scale the loss to [0, 1], and let q(t) and L(t) be the
     training and the true loss of parameters t. For a fixed t, Maurer's lemma gives E exp(n kl(q ||
     L)) <= xi(n) over the rows. Put Z(t) = P(t) / Q(t) exp(n kl(q(t) || L(t))). Given the rows, its
     mean for t ~ Q is at most that of exp(n kl) for t ~ P, since Q cancels. P has not seen the rows,

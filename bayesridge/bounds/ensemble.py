@@ -102,7 +102,8 @@ def ensemble_of(
     """Return new draws from a density, with the model of ``fit`` behind them."""
     vectors, log_density = density.draw(size, rng)
     kl = float(np.mean(log_density - vector.log_prior(vectors)))
-    return Ensemble(_as_draws(fit, vector, vectors), kl)
+    # A mean over draws can fall below 0, where a larger value is still valid.
+    return Ensemble(_as_draws(fit, vector, vectors), max(kl, 0.0))
 
 
 def _as_draws(fit: Draws, vector: Vector, vectors: Array) -> Draws:
@@ -141,8 +142,7 @@ def certifiable(fit: Draws, rows: Rows, loss: Loss, rng: np.random.Generator) ->
             "transforms, which map a bounded parameter to all the real numbers."
         )
     draws = found.draws._replace(provenance=provenance_of(fit, rows))
-    # A mean over draws can fall below 0, where a larger value is still valid.
-    return Ensemble(draws, max(found.kl, 0.0))
+    return Ensemble(draws, found.kl)
 
 
 def _candidates(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesridge._base.arrays import Array
-from bayesridge._base.labels import order_of
+from bayesridge._base.labels import Labels, order_of
 from bayesridge.draws.base import Draws
 from bayesridge.draws.layout import Axes, Layout
 from bayesridge.errors import InputError
@@ -31,7 +31,9 @@ def matched(draws: Draws, layout: Layout) -> Draws:
         labels[name] = wanted.labels
         if given[source].shape == wanted.shape:
             pairs = zip(wanted.labels, given[source].labels, strict=True)
-            labels[name] = tuple(theirs or own for theirs, own in pairs)
+            labels[name] = tuple(
+                theirs or (None if _are_places(own) else own) for theirs, own in pairs
+            )
     return Draws(variables, sample_stats=draws.sample_stats, labels=labels)
 
 
@@ -45,7 +47,15 @@ def _arranged(name: str, values: Array, given: Axes, wanted: Axes) -> Array:
             )
         return values.reshape(values.shape[:2] + wanted.shape)
     for axis, (own, theirs) in enumerate(zip(given.labels, wanted.labels, strict=True), 2):
-        order = order_of(own, theirs, f"The draws of {name!r} have")
+        if theirs is None and _are_places(own):
+            order = np.argsort(np.array(own, int)).tolist()
+        else:
+            order = order_of(own, theirs, f"The draws of {name!r} have")
         if order:
             values = values.take(order, axis)
     return values
+
+
+def _are_places(labels: Labels) -> bool:
+    """Return whether these are the labels 0, 1, 2, ... of an unlabelled axis, in any order."""
+    return labels is not None and set(labels) == set(map(str, range(len(labels))))

@@ -100,18 +100,32 @@ _TURN = threading.RLock()
 @contextmanager
 def reusing(model: PyMCModel, make: Callable[[PyMCModel], Made]) -> Iterator[Made]:
     """Yield ``make`` of the first model like this one, whose containers hold this one's data."""
-    with _TURN, ExitStack() as borrowed:
+    with _TURN:
         graph = _Graph.of(model)
         found = next((e for e in _RECENT if e[1] == make and graph.matches(e[0])), None)
         if found is None:
             found = (graph, make, make(model))
             _RECENT.appendleft(found)
-        for earlier, own in zip(found[0].inputs, graph.inputs, strict=True):
-            if hasattr(own, "get_value"):
-                # The earlier model's owner may still use it.
-                borrowed.callback(earlier.set_value, earlier.get_value())
-                earlier.set_value(own.get_value())
-        yield found[2]
+        pairs = zip(found[0].inputs, graph.inputs, strict=True)
+        with _filled({old: own.get_value() for old, own in pairs if hasattr(own, "get_value")}):
+            yield found[2]
+
+
+@contextmanager
+def holding(model: PyMCModel, data: Mapping[str, Array]) -> Iterator[None]:
+    """Put values in a model's containers, by name, for a ``with`` block."""
+    with _TURN, _filled({one: data[name] for name, one in containers_of(model).items()}):
+        yield
+
+
+@contextmanager
+def _filled(values: Mapping[Any, Array]) -> Iterator[None]:
+    with ExitStack() as borrowed:
+        for container, value in values.items():
+            # The model's owner may still use it.
+            borrowed.callback(container.set_value, container.get_value())
+            container.set_value(value)
+        yield
 
 
 @contextmanager

@@ -51,6 +51,14 @@ def _on_other_data(model: BuiltModel, codes: bool) -> Iterator[BuiltModel]:
     tables = [(X[picks], y[picks])]
     moved = np.where(whole, X, 1.7 * X + 0.3 * X.std(axis=0))
     tables += [(moved, y)]
+    # These change which column goes with y, and with what sign.
+    turned = X.copy()
+    turned[:, ~whole] = np.roll(X[:, ~whole], 1, axis=1)
+    tables += [
+        (turned, y),
+        (X, y.max() + y.min() - y),
+        (X, np.random.default_rng(0).permutation(y)),
+    ]
     if model.support != CLASSES:
         tables += [(X, 2 * y + np.arange(len(y)) % 3)]
     if codes and whole.any():

@@ -14,11 +14,13 @@ from bayesridge.draws.foreign import as_linear, seen_by
 from bayesridge.draws.groups import Groups
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import read_draws
+from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
 from bayesridge.inference.built_model import Build, BuiltModel
 from bayesridge.inference.data_dependence import Unbuilt
 from bayesridge.inference.graphs import is_model
 from bayesridge.inference.user_model import UserModel
+from bayesridge.posterior.conditional import selected
 from bayesridge.posterior.likelihoods.base import Likelihood
 from bayesridge.posterior.model import Model
 
@@ -117,7 +119,9 @@ def under_model(draws: Draws, model: Build | Model, rows: Rows | None) -> Draws:
         if rows is None and draws._groups is not None:
             rows = _rows_in(draws._groups, model)
         if rows is not None:
-            return UserModel.of(model, rows).read(draws)
+            own = UserModel.of(model, rows)
+            _check_log_likelihood(draws, own.built)
+            return own.read(draws)
         model = Unbuilt(model)
     return Draws(
         draws.variables,
@@ -127,6 +131,21 @@ def under_model(draws: Draws, model: Build | Model, rows: Rows | None) -> Draws:
         rows=rows,
         provenance=seen,
     )
+
+
+def _check_log_likelihood(draws: Draws, built: BuiltModel) -> None:
+    """Refuse a model that does not give the log likelihood which a trace has stored."""
+    stored = draws._groups.sampled("log_likelihood") if draws._groups else {}
+    expected = stored.get(built.observed.name)
+    if expected is None or expected.shape != (*draws._shape, len(built.y)):
+        return
+    theta = selected(matched(draws, built.graph.layout)._theta, slice(min(4, draws._shape[1])))
+    found = built.on_own_rows(theta).raw_log_prob(built.y).sum(axis=-1)
+    if not np.allclose(found, expected[0, :4].sum(axis=-1), rtol=1e-4, atol=1e-3):
+        raise InputError(
+            "This is not the model, or these are not the rows, that the trace was sampled from: "
+            "its log_likelihood group differs. Pass those."
+        )
 
 
 def check_model(model: object) -> None:

@@ -39,6 +39,13 @@ def layout_of(model: PyMCModel) -> Layout:
     }
 
 
+def observed_in(model: PyMCModel) -> dict[str, Array]:
+    """Return a copy of what each of a model's observed variables observes."""
+    values = [plain(model.rvs_to_values[rv]) for rv in model.observed_RVs]
+    found = compiled([], values, **UNCOMPILED)()
+    return {rv.name: np.array(own) for rv, own in zip(model.observed_RVs, found, strict=True)}
+
+
 def parameters_of(model: PyMCModel, draws: Draws) -> dict[str, Array]:
     """Return the draws of a model's parameters, in its shapes, unless some are not finite."""
     found = matched(draws, layout_of(model)).variables

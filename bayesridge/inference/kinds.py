@@ -3,6 +3,7 @@
 from functools import partial
 
 from bayesridge.inference.advi import ADVI
+from bayesridge.inference.exact.method import Exact
 from bayesridge.inference.laplace import LaplaceApproximation
 from bayesridge.inference.nuts import NUTS
 from bayesridge.inference.smc import SMC
@@ -14,4 +15,5 @@ METHODS: Kinds = {
     "full_rank_advi": partial(ADVI, full_rank=True),
     "laplace": LaplaceApproximation,
     "smc": SMC,
+    "exact": Exact,
 }

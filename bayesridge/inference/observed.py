@@ -39,7 +39,7 @@ class Observed:
         from pytensor.graph.traversal import ancestors
         from pytensor.tensor.random.op import RandomVariable
 
-        self._graph = graph
+        self._graph, self.name = graph, name
         [rv] = graph.detached([graph.model[name]])
         if hasattr(rv.type, "dims"):
             # PyMC's formulas are for plain tensors.

@@ -11,6 +11,32 @@ from bayesridge.inference import backend
 from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
 
+# PyMC leaves the constant out of these densities, or a user has written them.
+_WITHOUT_CONSTANTS = ("Flat", "HalfFlat", "CAR", "ICAR", "Custom", "Simulator")
+
+
+def unnormalised_priors(model: PyMCModel) -> list[str]:
+    """Return the parameters and potentials whose density may lack its normalising constant."""
+    from pymc.distributions.distribution import SymbolicRandomVariable
+    from pytensor.graph.traversal import ancestors
+    from pytensor.tensor.random.op import RandomVariable
+
+    def is_doubtful(op: Any) -> bool:
+        if not isinstance(op, RandomVariable | SymbolicRandomVariable):
+            return False
+        names = [kind.__name__ for kind in type(op).__mro__]
+        is_from_elsewhere = not type(op).__module__.startswith(("pymc.", "pytensor."))
+        return is_from_elsewhere or any(name.startswith(_WITHOUT_CONSTANTS) for name in names)
+
+    def is_unnormalised(rv: Any) -> bool:
+        # A mixture or a truncation has other distributions among its inputs.
+        others = [one for one in model.basic_RVs if one is not rv]
+        parts = [one for one in ancestors([rv], others) if one.owner and one not in others]
+        way = getattr(model.rvs_to_transforms.get(rv), "name", "")
+        return way in ("ordered", "chain") or any(is_doubtful(one.owner.op) for one in parts)
+
+    return [one.name for one in [*filter(is_unnormalised, model.free_RVs), *model.potentials]]
+
 
 def why_no_prior_draws(model: PyMCModel, names: Collection[str] | None = None) -> str | None:
     """Return why drawing each parameter from its distribution would not give the model's prior."""

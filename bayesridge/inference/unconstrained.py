@@ -62,7 +62,7 @@ class Unconstrained:
         from pytensor.graph.replace import clone_replace
 
         pm, self._free = backend.import_pymc(), list(model.free_RVs)
-        self._model, self._ways = model, [model.rvs_to_transforms.get(rv) for rv in self._free]
+        self.model, self._ways = model, [model.rvs_to_transforms.get(rv) for rv in self._free]
         self._forward = [
             _transformed(pm, rv, way) if way else rv.copy()
             for rv, way in zip(self._free, self._ways, strict=True)
@@ -226,7 +226,7 @@ class Unconstrained:
         proper = [rv for rv in self._free if not isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)]
         with backend.quiet():
             return pm.initial_point.make_initial_point_fn(
-                model=self._model,
+                model=self.model,
                 overrides=dict.fromkeys(proper, "prior"),
                 jitter_rvs=set(self._free) - set(proper),
                 return_transformed=True,

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from bayesridge._base.arrays import Array
+from bayesridge._base.text import listed
 from bayesridge.errors import InputError
 from bayesridge.inference.array_graph import ArrayGraph
 from bayesridge.inference.built_model import BuiltModel
 from bayesridge.inference.data_dependence import taken_from_data
 from bayesridge.inference.graphs import plain
 from bayesridge.inference.model_graph import ModelGraph
-from bayesridge.inference.simulation import why_no_prior_draws
+from bayesridge.inference.simulation import unnormalised_priors, why_no_prior_draws
 from bayesridge.posterior.conditional import count_draws
 from bayesridge.posterior.model import Parameters
 
@@ -93,6 +94,13 @@ class Vector:
 def check_normalised(model: BuiltModel) -> None:
     """Refuse a prior that is no probability distribution, or is not known to be one."""
     pymc_model = model.pymc_model
+    doubtful = unnormalised_priors(pymc_model)
+    if doubtful:
+        raise InputError(
+            f"A bound needs a normalised prior, but that of {listed(doubtful)} is improper, or may "
+            "lack its constant. So it is with Flat, Potential, ordered, CAR and CustomDist. Use "
+            "PyMC's other distributions, such as MvNormal for CAR."
+        )
     reason = model.graph.once(("proper",), lambda: why_no_prior_draws(pymc_model))
     if reason:
         raise InputError(f"A bound needs a normalised prior. {reason}")
@@ -101,7 +109,8 @@ def check_normalised(model: BuiltModel) -> None:
         if way is not None and way.name not in _EXACT_TRANSFORMS:
             raise InputError(
                 f"A bound needs a normalised prior, and that of {rv.name} may not be one under its "
-                f"transform {way.name!r}. Write it with scalar distributions."
+                f"transform {way.name!r}. Write it with scalar distributions, such as two sds "
+                "and a uniform correlation."
             )
 
 

@@ -106,7 +106,23 @@ VOID = {
     ),
     "centre": (classifier(centre=np.median), "such as a centre"),
     "flat": (classifier(lambda X, y: pm.HalfFlat("a")), "improper"),
-    "potential": (classifier(with_potential), "potential more"),
+    "potential": (classifier(with_potential), "that of more"),
+    "sign from y": (
+        classifier(lambda X, y: np.sign(X[:, 0] @ (y - 0.5)) * pm.HalfNormal("a")),
+        "constant",
+    ),
+    "CAR": (
+        classifier(lambda X, y: pm.CAR("a", np.zeros(2), 1 - np.eye(2), alpha=0.5, tau=1)),
+        "that of a is improper, or may lack",
+    ),
+    "by hand": (
+        classifier(
+            lambda X, y: pm.CustomDist(
+                "a", logp=lambda v: -(v**2) / 2, random=lambda rng, size: rng.normal(size=size)
+            )
+        ),
+        "that of a is improper, or may lack",
+    ),
     "ordered": (classifier(ordered), "ordered"),
 }
 

@@ -10,6 +10,7 @@ from own_models import GROUPS, grouped_rows, varying_intercepts
 from scipy import stats
 
 import bayesridge as br
+from bayesridge.draws.containers import assemble, dataset
 from bayesridge.inference.backend import import_pymc
 
 pm = import_pymc()
@@ -128,6 +129,21 @@ def test_a_model_of_your_own_and_its_pymc_form_score_alike(rng):
         scores = br.bayes_error(draws, X, y), br.waic(draws, X, y), br.kl_risk(draws, truth, X)
         found.append([[one.value, one.se] for one in scores])
     assert_allclose(*found, rtol=1e-3)
+
+
+def test_a_trace_is_matched_by_its_labels_and_must_be_of_this_model(rng):
+    variables, X, y = grouped(rng)
+    draws = br.from_draws(variables, model=varying_intercepts(), X=X, y=y)
+    trace = draws.to_arviz(log_likelihood=True)
+    posterior = trace["posterior"].isel(z_dim_0=slice(None, None, -1))
+    reordered = br.from_draws(posterior, model=varying_intercepts(), X=X, y=y)
+    assert_allclose(reordered.predict(X).mean, draws.predict(X).mean)
+
+    stored = {"obs": trace["log_likelihood"]["y"].to_numpy()}
+    groups = assemble({"posterior": dataset(variables), "log_likelihood": dataset(stored)})
+    br.from_draws(groups, model=varying_intercepts(), X=X, y=y)
+    with pytest.raises(br.InputError, match="not the model"):
+        br.from_draws(groups, model=varying_intercepts(), X=X, y=y + 1)
 
 
 def test_a_group_without_a_parameter_is_refused(rng):

@@ -8,15 +8,23 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from bayesridge._base.arrays import Array, row_blocks, squared_norm, trailing
-from bayesridge._linalg.grid import Grid, UnboundedError, UnconvergedError
+from bayesridge._linalg.grid import DEEPEST, Grid, TooManyNodesError
+from bayesridge._linalg.grid_draws import draw
+from bayesridge._linalg.scan import scanned
 from bayesridge._linalg.small_ridges import SmallRidges
 from bayesridge._linalg.standard_form import StandardForm
 from bayesridge._linalg.svd import careful_svd
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.learners.exact.components import Components
 from bayesridge.learners.exact.hyperprior import Hyperprior
+
+_TOLERANCE = 1e-7
+# The coordinates of the scales are followed this far from a guess.
+_REACH = 120.0
+_MANY_NODES = 2**11
 
 
 class _Given(NamedTuple):
@@ -40,22 +48,31 @@ class ScaleGrid(Components):
         self.free = {name: law for name, law in scales.items() if isinstance(law, Hyperprior)}
         self.truncated = bool(self.free)
         self._decompose()
-        try:
-            self.grid = Grid(self._log_density, [law.guess for law in self.free.values()])
-        except UnboundedError as error:
-            raise _improper(list(self.free)[error.args[0]]) from None
-        except UnconvergedError as error:
-            raise InputError(
-                f"The grid over {list(self.free)[error.args[0]]} has not converged, so no number "
-                "would be reliable. Use a hyperprior with no jump or kink, or NUTS."
-            ) from None
-        (kept, self.log_weights), self.log_evidence = self.grid.rule(), self.grid.log_integral
+        guesses = np.clip([law.guess for law in self.free.values()], -40, 40)
+        self._widest = np.add.outer(guesses, [-_REACH, _REACH])
+        self.grid = self._integrated()
+        kept, self.log_evidence = _mattering(self.grid), self.grid.log_integral
+        self.log_weights = self.grid.logs[kept] - logsumexp(self.grid.logs[kept])
         #: Each scale at each component.
-        self.values = {name: own[kept] for name, own in self._values(self.grid.nodes).items()}
+        self.values = self._values(self.grid.points[kept])
         self.noise_variances = np.square(self.values["noise_sd"])
         if "noise_sd" in self.free and self.weights @ (self.values["noise_sd"] < self._blur) > 1e-6:
             raise _improper("noise_sd")
         self._nodes = self._given(**self.values)
+
+    def _integrated(self) -> Grid:
+        plan = scanned(self._log_density, self._widest)
+        try:
+            grid = Grid.refined(self._log_density, plan, _TOLERANCE)
+        except TooManyNodesError:
+            raise InputError(
+                f"The grid over {' and '.join(self.free)} has not converged, so no number would be "
+                "reliable. Use a hyperprior with no jump or kink, or NUTS."
+            ) from None
+        for name, lost in zip(self.free, grid.lost.sum(axis=0), strict=True):
+            if lost > _TOLERANCE**1.5:
+                raise _improper(name)
+        return grid
 
     def _decompose(self) -> None:
         form, pooled = self.form, self._pooled
@@ -71,11 +88,12 @@ class ScaleGrid(Components):
         self._basis = np.zeros((form.d, rank + np.sum(~pooled)))
         self._basis[pooled, :rank], self._basis[~pooled, rank:] = right, np.eye(np.sum(~pooled))
 
-    def _values(self, z: list[Array]) -> dict[str, Array]:
-        """Return both scales at the coordinates of those that are free."""
-        free = {name: law.value(own) for (name, law), own in zip(self.free.items(), z, strict=True)}
-        both = np.broadcast_arrays(*(self._scales | free).values())  # type: ignore[operator]
-        return dict(zip(self._scales, both, strict=True))
+    def _values(self, z: Array) -> dict[str, Array]:
+        """Return both scales, given the coordinates (n, free) of those that are free."""
+        free = {
+            name: law.value(own) for (name, law), own in zip(self.free.items(), z.T, strict=True)
+        }
+        return {name: np.full(len(z), own) for name, own in {**self._scales, **free}.items()}
 
     def _unpooled(self, scale: Array, noise_sd: Array) -> tuple[Array, SmallRidges]:
         """Return the noise's share of the variance along each singular vector, and what is left."""
@@ -87,14 +105,16 @@ class ScaleGrid(Components):
         np.multiply(trailing(np.sqrt(shares)), self._along, out=columns[:, k:])
         return shares, SmallRidges(columns, noise_sd)
 
-    def _log_density(self, *z: Array) -> Array:
-        scale, noise_sd = self._values(list(z)).values()
-        logs = np.empty(scale.size)
-        for block in row_blocks(scale.size, self._along.size + self._across.size):
-            shares, rest = self._unpooled(scale.ravel()[block], noise_sd.ravel()[block])
-            logs[block] = np.log(shares).sum(axis=-1) / 2 + rest.log_evidence()
-        priors = sum(law.log_density(own) for law, own in zip(self.free.values(), z, strict=True))
-        return np.asarray(logs.reshape(scale.shape) + self.noise_constant(noise_sd) + priors)
+    def _log_density(self, z: Array) -> Array:
+        scale, noise_sd = self._values(z).values()
+        logs = self.noise_constant(noise_sd)
+        for block in row_blocks(len(z), self._along.size + self._across.size):
+            shares, rest = self._unpooled(scale[block], noise_sd[block])
+            logs[block] += np.log(shares).sum(axis=-1) / 2 + rest.log_evidence()
+        for law, own in zip(self.free.values(), z.T, strict=True):
+            logs += law.log_density(own)
+        is_near = np.all((self._widest[:, 0] <= z) & (z <= self._widest[:, 1]), axis=-1)
+        return np.where(is_near, np.fmax(logs, -np.inf), np.nan)
 
     def _given(self, scale: Array, noise_sd: Array) -> _Given:
         shares, rest = self._unpooled(scale, noise_sd)
@@ -129,8 +149,8 @@ class ScaleGrid(Components):
         return seen @ means.T, variance
 
     def _white_draws(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
-        values = self._values(self.grid.draw(self._log_density, size, rng))
-        scale, noise_sd = (np.broadcast_to(own, size) for own in values.values())
+        points = draw(self.grid, lambda z: (self._log_density(z), z), size, rng)
+        scale, noise_sd = self._values(points).values()
         white = trailing(scale) * self._unseen(rng.standard_normal((size, self.form.d)))
         for block in row_blocks(size, self._along.size + self._across.size):
             means, variances, factors = self._given(scale[block], noise_sd[block])
@@ -141,6 +161,15 @@ class ScaleGrid(Components):
         if "scale" in self.free:
             theta["scale"] = scale.copy()
         return theta
+
+
+def _mattering(grid: Grid) -> Array:
+    """Return which nodes become components."""
+    kept = grid.logs > grid.logs.max() - DEEPEST
+    if kept.sum() > _MANY_NODES:
+        # Every other node is the rule that was checked against `_TOLERANCE`.
+        kept &= np.all(grid.indices % 2 == 0, axis=-1)
+    return np.asarray(kept)
 
 
 def _improper(name: str) -> ImproperPosteriorError:

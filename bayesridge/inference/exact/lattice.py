@@ -1,0 +1,140 @@
+"""Laying a lattice over all of the mass of h, or saying why that cannot be done."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bayesridge._base.arrays import Array
+from bayesridge._base.text import listed
+from bayesridge._linalg.grid import Frame, Grid, LogDensity, Plan, TooManyNodesError
+from bayesridge._linalg.modes import Mode
+from bayesridge.errors import ImproperPosteriorError, InputError
+from bayesridge.inference.exact.coordinates import Coordinates
+
+#: The accuracy that is sought for each number of coordinates, and the least that is accepted.
+TOLERANCES, ROUGHEST = (1e-7, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3), 2e-3
+# In sds: the first spacing, and the distance at which the lattice starts to stretch.
+_SPACING, _BEND = 0.7, 4.5
+_MOST_NODES = 250_000
+
+
+def depth_for(k: int) -> float:
+    """Return how far the log density is followed. A lattice's last shell lies deeper still."""
+    return float(3 - np.log(TOLERANCES[k]))
+
+
+def scattered(coordinates: Coordinates, mode: Mode, from_prior: Array, count: int) -> Array:
+    """Return points from which to seek other modes: the prior's first, then others across it."""
+    rng, k, centre = np.random.default_rng(0), len(mode.centre), mode.centre
+    from_prior = from_prior[np.isfinite(from_prior).all(axis=1)]
+    sd = np.linalg.norm(mode.root, axis=1)
+    spans = np.where(coordinates.is_transformed, 4.0, 30 * sd)
+    known = np.concatenate([from_prior, [centre - spans, centre + spans]])
+    across = rng.uniform(known.min(axis=0), known.max(axis=0), (count, k))
+    # Half of them move a single coordinate, which keeps the others where the data want them.
+    is_moved = np.arange(count // 2)[:, None] % k == np.arange(k)
+    across[: count // 2] = np.where(is_moved, across[: count // 2], centre)
+
+    steps = np.arange(1.0, 6.0)[:, None]
+    far = np.where(coordinates.is_transformed, 2.4 * steps, 8 * sd * steps**4)
+    along_axes = centre + (np.concatenate([far, -far])[:, None] * np.eye(k)).reshape(-1, k)
+    # A sign, or the order of two components, is often not identified.
+    mirrored = centre * (1 - 2 * np.argwhere(np.ones([2] * k, bool))[1:])
+    return np.concatenate([from_prior, across, along_axes, mirrored, [centre[::-1]]])
+
+
+def check_falls(log_density: LogDensity, coordinates: Coordinates, mode: Mode) -> None:
+    """Refuse a density that levels off along an axis, however far below its peak."""
+    for axis, sd in enumerate(np.linalg.norm(mode.root, axis=1)):
+        is_bounded = coordinates.is_transformed[axis]
+        distances = np.array([4.0, 8, 12, 20, 30]) if is_bounded else sd * 100.0 ** np.arange(1, 6)
+        for side in (-1, 1):
+            points = mode.centre + side * np.outer(distances, np.eye(len(mode.centre))[axis])
+            with np.errstate(all="ignore"):
+                logs = log_density(points) + (0 if is_bounded else np.log(distances))
+                rises = np.diff(logs[~np.isnan(logs)])[-2:]
+            # The last step may be spoilt by rounding.
+            if len(rises) and rises.max() > -1e-3 and rises[-1] > -0.5:
+                raise _improper(coordinates, axis, side)
+
+
+def _improper(coordinates: Coordinates, axis: int, side: int) -> ImproperPosteriorError:
+    return ImproperPosteriorError(
+        "The posterior is improper, or too nearly so to integrate: its density does not fall away "
+        f"as {coordinates.names[axis]} {'grows' if side > 0 else 'shrinks'}. Give it a prior with "
+        "less mass there."
+    )
+
+
+def integrated(
+    log_density: LogDensity, coordinates: Coordinates, modes: Sequence[Mode]
+) -> tuple[Grid, float]:
+    """Return a lattice over the modes that matter, and the error of its sums."""
+    k, names = len(coordinates.names), listed(dict.fromkeys(coordinates.names))
+    plan = _plan(coordinates, modes)
+    try:
+        # The rule on every other node errs far more than the whole one.
+        grid = Grid.refined(log_density, plan, aliasing=TOLERANCES[k] ** 0.3)
+        _check_lost(grid, coordinates)
+        grid, error = grid.confirmed(log_density, max(TOLERANCES[k], 3 * grid.lost.sum()))
+    except TooManyNodesError:
+        error = np.inf
+    if error > ROUGHEST:
+        raise InputError(
+            f"The lattice over {names} has not converged, so no number would be exact. The density "
+            "may have a jump, a funnel or a long ridge, as where a product alone is known. Use "
+            "NUTS."
+        )
+    _check_lost(grid, coordinates)
+    return grid, max(error, float(grid.lost.sum()))
+
+
+def _plan(coordinates: Coordinates, modes: Sequence[Mode]) -> Plan:
+    first, depth = modes[0], depth_for(len(coordinates.names))
+    modes = [mode for mode in modes if mode.log_mass > first.log_mass - depth]
+    sd = np.linalg.norm(first.root, axis=1)
+    correlated = np.linalg.cholesky(first.root @ first.root.T)
+    # A scale's long tail runs along its own axis, so the axes are turned only if that saves much.
+    axes = correlated if np.prod(np.diag(correlated) / sd) < 0.5 else np.diag(sd)
+    offsets = np.linalg.solve(axes, np.transpose([mode.centre - first.centre for mode in modes]))
+    frame = Frame(first.centre, axes * np.maximum(_BEND, np.abs(offsets).max(axis=1)))
+
+    centres = frame.coordinates(np.array([mode.centre for mode in modes]))
+    widths = [
+        1 / np.linalg.norm(np.linalg.solve(mode.root, frame.root), axis=0) / np.cosh(centre)
+        for mode, centre in zip(modes, centres, strict=True)
+    ]
+    return Plan(
+        frame,
+        steps=_SPACING * np.min(widths, axis=0),
+        boxes=np.stack([centres - widths, centres + widths], axis=1),
+        depth=depth,
+        most_nodes=_MOST_NODES,
+        emphasis=_squares(coordinates, first.centre, sd),
+    )
+
+
+def _squares(coordinates: Coordinates, centre: Array, sd: Array) -> Callable[[Array], Array]:
+    """Return the log of how much more a point adds to some variance than to the mass."""
+
+    def emphasis(z: Array) -> Array:
+        growth = np.where(
+            coordinates.is_exponential, z - centre, np.log(np.abs(z - centre) / sd / 4)
+        )
+        return np.asarray(2 * growth.max(axis=1, initial=0.0))
+
+    return emphasis
+
+
+def _check_lost(grid: Grid, coordinates: Coordinates) -> None:
+    """Refuse a lattice whose mass reaches to where the density cannot be computed."""
+    if grid.lost.sum() < ROUGHEST / 20:
+        return
+    side, axis = map(int, np.unravel_index(grid.lost.argmax(), grid.lost.shape))
+    if grid.lost.sum() > 0.02:
+        raise _improper(coordinates, axis, 2 * side - 1)
+    raise InputError(
+        f"Some mass lies where {coordinates.names[axis]} is so {'large' if side else 'small'} "
+        "that the density cannot be computed. Write a hierarchy in its other form, centred or "
+        "non-centred, or give it a prior with less mass there."
+    )

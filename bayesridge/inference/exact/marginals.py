@@ -1,0 +1,198 @@
+"""The mean, sd and interval of each variable's entries, from the lattice and without sampling.
+
+An entry that is linear in w is a mixture of Gaussians over the nodes. So are most Deterministics of
+a model that can be solved at all.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr
+
+from bayesridge._base.arrays import Array, row_blocks
+from bayesridge._base.roots import find_roots
+from bayesridge._linalg.grid_draws import draw
+from bayesridge._linalg.sparsity import Pattern, pattern_of
+from bayesridge.draws.layout import names_of
+from bayesridge.inference.exact.gaussian_part import STRIDE
+from bayesridge.inference.exact.solution import Solution
+
+# A Deterministic whose entries take more pairs of w than this is left to the draws.
+_MOST_PAIRS = 100_000
+# A moment is infinite, or too nearly so, if the lattice's edge has more than this share of it.
+_EDGE_SHARE = 1e-3
+_DRAWS_OF_H = 4000
+
+
+class Marginals:
+    """Each entry's mean and variance (nodes, entries) given h.
+
+    Attributes
+    ----------
+    names : list of str
+        The entries of the parameters, and of the Deterministics that are linear in w.
+    """
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution, grid = solution, solution.grid
+        self._top = grid.points[grid.weights.argmax()]
+        with solution.computing():
+            self._vector = solution.part.given(self._top[None]).vectors[0]
+            self._variables, pattern = self._linear_variables()
+            self._means, self._variances = self._given_each_node(pattern)
+        self.names = names_of({name: solution.layout[name] for name in self._variables})
+
+    def _entries(self, vectors: Array, names: Sequence[str]) -> Array:
+        """Return the entries (n, entries) of some variables at the model's vectors."""
+        found = self._solution.space.restored(vectors[None])
+        return np.hstack([found[name].reshape(len(vectors), -1) for name in names]).astype(float)
+
+    def _moved(self, moves: Array) -> Array:
+        vectors = np.tile(self._vector, (len(moves), 1))
+        vectors[:, self._solution.part.positions] += moves
+        return vectors
+
+    def _linear_variables(self) -> tuple[list[str], Pattern]:
+        """Return the variables that can be summarised, and which of w each entry depends on."""
+        solution, d = self._solution, self._solution.part.size
+        direction = np.random.default_rng(0).standard_normal(d)
+        lines = np.outer([[-size, 0.3 * size, 1.6 * size] for size in (1.0, STRIDE)], direction)
+        names, patterns = [], []
+        for name, values in solution.space.restored(self._moved(lines)[None]).items():
+            values = values.reshape(2, 3, -1).astype(float)
+            bends = np.abs(np.diff(values, n=2, axis=1)).max(axis=(1, 2), initial=0)
+            is_linear = np.all(bends <= 1e-9 * np.abs(values).max(axis=(1, 2), initial=0))
+            is_parameter = name in solution.space.blocks
+            # A value for each row of the data would crowd out the parameters.
+            if not is_parameter and not (
+                is_linear and 0 < values.shape[2] <= len(self._vector) + 4
+            ):
+                continue
+            pattern = self._pattern_of(name)
+            if is_parameter or np.square(pattern.sum(axis=1)).sum() <= _MOST_PAIRS:
+                names.append(name)
+                patterns.append(pattern)
+        return names, sparse.vstack(patterns, format="csr")
+
+    def _pattern_of(self, name: str) -> Pattern:
+        part, block = self._solution.part, self._solution.space.blocks.get(name)
+        at_the_top = self._entries(self._vector[None], [name])[0]
+        if name in self._solution.others:
+            return sparse.csr_array((len(at_the_top), part.size), dtype=bool)
+        if block is not None and len(block) == len(at_the_top):
+            own = np.searchsorted(part.positions, block)
+            return sparse.eye_array(part.size, dtype=bool, format="csr")[own]
+        # At the top itself, a correlation could be exactly 0.
+        vector = self._vector + 0.01 * np.isin(range(len(self._vector)), part.coordinates.positions)
+        base = self._entries(vector[None], [name])[0]
+
+        def product(direction: Array) -> Array:
+            moved = vector.copy()
+            moved[part.positions] += STRIDE * direction
+            return np.asarray(self._entries(moved[None], [name])[0] - base)
+
+        return pattern_of(product, part.size)
+
+    def _given_each_node(self, pattern: Pattern) -> tuple[Array, Array]:
+        # Two of w that one entry depends on get different colours, and their covariance is found.
+        part, points = self._solution.part.widened(pattern.T @ pattern), self._solution.grid.points
+        supports = np.split(pattern.indices, pattern.indptr[1:-1])
+        entry = np.repeat(np.arange(len(supports)), [len(own) ** 2 for own in supports])
+        first = np.concatenate([own.repeat(len(own)) for own in supports])
+        second = np.concatenate([np.tile(own, len(own)) for own in supports])
+        sums = sparse.csr_array(
+            (np.ones(len(entry)), (np.arange(len(entry)), entry)), (len(entry), len(supports))
+        )
+        colours, moves = part.colouring.colours, part.moves
+
+        means, variances = np.zeros((2, len(points), len(supports)))
+        for block in row_blocks(len(points), moves.size + len(entry), 2**22):
+            given = part.given(points[block])
+            vectors = (given.vectors[:, None] + moves).reshape(-1, moves.shape[1])
+            values = self._entries(vectors, self._variables).reshape(-1, len(moves), len(supports))
+            means[block] = values[:, 0]
+            if given.factors is not None:
+                slopes = (values[:, 1:] - values[:, :1]) / STRIDE
+                terms = slopes[:, colours[first], entry] * slopes[:, colours[second], entry]
+                variances[block] = (terms * given.factors.inverse(first, second)) @ sums
+        # At a node of no weight, rounding may have spoilt the variances.
+        return np.nan_to_num(means), np.nan_to_num(variances).clip(min=0)
+
+    def moments(self) -> tuple[Array, Array]:
+        """Return each entry's mean and sd. They are NaN and infinite if the tail is too heavy."""
+        grid = self._solution.grid
+        mean = grid.weights @ self._means
+        squares = self._variances + np.square(self._means - mean)
+
+        def is_finite(values: Array) -> Array:
+            edge = (grid.weights * grid.outer) @ values
+            return np.asarray(edge <= _EDGE_SHARE * (grid.weights @ values))
+
+        sd = np.where(is_finite(squares), np.sqrt(grid.weights @ squares), np.inf)
+        return np.where(is_finite(np.sqrt(squares)), mean, np.nan), sd
+
+    def quantiles(self, probabilities: Array) -> Array:
+        """Return each entry's quantiles (probabilities, entries)."""
+        is_mixture = self._variances.any(axis=0)
+        found = np.empty((len(probabilities), len(self.names)))
+        found[:, is_mixture] = self._of_mixtures(np.flatnonzero(is_mixture), probabilities)
+        with self._solution.computing():
+            found[:, ~is_mixture] = self._of_h(np.flatnonzero(~is_mixture), probabilities)
+        return found
+
+    def _of_mixtures(self, entries: Array, probabilities: Array) -> Array:
+        weights = self._solution.grid.weights
+        nodes = np.flatnonzero(weights > 1e-7 / len(weights))
+        found, weights = np.empty((len(probabilities), len(entries))), weights[nodes]
+        for block in row_blocks(len(entries), len(nodes) * len(probabilities), 2**21):
+            own = np.ix_(nodes, entries[block])
+            means, sds = self._means[own].T, np.sqrt(self._variances[own].T) + 1e-300
+            found[:, block] = _mixture_quantiles(means, sds, weights / weights.sum(), probabilities)
+        return found
+
+    def _of_h(self, entries: Array, probabilities: Array) -> Array:
+        """Return the quantiles of functions of h. One of several coordinates needs draws."""
+        grid = self._solution.grid
+        found = np.tile(self._means[grid.weights.argmax(), entries], (len(probabilities), 1))
+        waiting = np.ptp(self._means[:, entries], axis=0) > 0
+        is_central = grid.weights > 1e-12
+        for axis, z in enumerate(grid.points[is_central].T):
+            ordered = self._means[np.ix_(is_central, entries)][z.argsort()]
+            slack = 1e-9 * np.abs(ordered[1:])
+            rises, falls = (
+                np.all(side * np.diff(ordered, axis=0) >= -slack, 0) for side in (1, -1)
+            )
+            for is_monotone, levels in ((rises, probabilities), (falls, 1 - probabilities)):
+                if np.any(waiting & is_monotone):
+                    points = np.tile(self._top, (len(levels), 1))
+                    points[:, axis] = grid.quantile(axis, levels)
+                    found = np.where(waiting & is_monotone, self._at(points)[:, entries], found)
+                    waiting &= ~is_monotone
+        if waiting.any():
+            part, rng = self._solution.part, np.random.default_rng(0)
+            points = draw(grid, lambda z: (part.log_density(z), z), _DRAWS_OF_H, rng)
+            values = self._at(points)[:, entries[waiting]]
+            found[:, waiting] = np.quantile(values, probabilities, axis=0)
+        return found
+
+    def _at(self, points: Array) -> Array:
+        coordinates = self._solution.part.coordinates
+        vectors = np.tile(self._vector, (len(points), 1))
+        vectors[:, coordinates.positions], _ = coordinates.values(points)
+        return self._entries(vectors, self._variables)
+
+
+def _mixture_quantiles(means: Array, sds: Array, weights: Array, probabilities: Array) -> Array:
+    """Return the quantiles (probabilities, entries) of Gaussian mixtures (entries, nodes)."""
+    centre = means @ weights
+    # Markov's inequality brackets them, and needs no variance.
+    spread = (sds + np.abs(means - centre[:, None])) @ weights
+    reach = np.outer(1.01 / np.minimum(probabilities, 1 - probabilities), np.ones(len(centre)))
+
+    def excess(u: Array) -> Array:
+        below = ndtr(((centre + spread * np.sinh(u))[..., None] - means) / sds) @ weights
+        return np.asarray(below - probabilities[:, None])
+
+    ends = np.arcsinh(reach)
+    return np.asarray(centre + spread * np.sinh(find_roots(excess, -ends, ends, fatol=1e-9)))

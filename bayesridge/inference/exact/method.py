@@ -1,0 +1,84 @@
+"""The exact posterior of a PyMC model, as an inference method."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesridge._base import checks
+from bayesridge._base.arrays import Seed
+from bayesridge.draws.base import Draws
+from bayesridge.inference.base import Inference
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.exact.fit import ExactFit
+from bayesridge.inference.exact.solution import Solution
+from bayesridge.inference.graphs import observed_in
+from bayesridge.inference.translation import Inferable, rows_for
+
+
+@dataclass(frozen=True)
+class Exact(Inference):
+    """Integrate a PyMC model's posterior, with no sampling error.
+
+    Most regressions, multilevel models, autoregressions and Gaussian processes are Gaussian once a
+    few scales are fixed. That part is found in the model and integrated out, and up to five other
+    values are summed over a lattice. Anything else is refused, with the variables in the way.
+
+    Parameters
+    ----------
+    model : pm.Model, a Bambi model, ``build(X, y) -> pm.Model``, or one of our models
+        As for `NUTS`. Centred and non-centred forms give the same answer.
+    draws : int
+        The number of independent draws, which the evaluators score. No summary depends on them.
+    rng : int or Generator, optional
+        The source of randomness for the draws.
+    """
+
+    model: Inferable
+    _: KW_ONLY
+    draws: int = 4000
+    rng: Seed = None
+
+    def fit(
+        self,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> Any:
+        """Return the exact posterior. It is an error if that is improper or out of reach.
+
+        Parameters
+        ----------
+        X : (..., n, d), optional
+            The inputs, unless the model holds its own. Leading axes are replicates.
+        y : (..., n), optional
+            The targets.
+        weights : (..., n), optional
+            The precision of each row, for one of our models with Gaussian noise.
+
+        Returns
+        -------
+        ExactFit, or Draws
+            The posterior of one data set, or the draws of each replicate.
+        """
+        rows = rows_for(self.model, X, y, weights)
+        if rows is not None and rows.batch:
+            return super().fit(X, y, weights)
+        translation = self._translate(self.model, rows)
+        solution = Solution(translation.model)
+        seed = int(checks.generator(self.rng).integers(2**31))
+        return ExactFit(
+            solution,
+            draw=lambda: translation.read(self._draws_of(solution, seed)),
+            observed=observed_in(translation.model),
+        )
+
+    def _run(self, model: PyMCModel, seed: int) -> Draws:
+        return self._draws_of(Solution(model), seed)
+
+    def _draws_of(self, solution: Solution, seed: int) -> Draws:
+        variables = solution.draws(self.draws, np.random.default_rng(seed))
+        # ArviZ's diagnostics want several chains, and independent draws may be cut into any.
+        chains = 4 if self.draws % 4 == 0 else 1
+        return Draws({k: v.reshape(chains, -1, *v.shape[2:]) for k, v in variables.items()})
