@@ -43,6 +43,7 @@ RESULTS = {
     "theory.singularity": ["ExcessRisk"],
     "posterior.classifier": ["LogLinearClassifier"],
     "truth.of_model": ["ModelTruth"],
+    "inference.exact.fit": ["ExactFit"],
     "reports.certificate": ["TableCertificate"],
     "reports.comparison": ["Comparison"],
     "reports.scores": ["Scores"],

@@ -46,7 +46,7 @@ class _Table:
 class _Sampling:
     method: Annotated[
         list[str] | None,
-        Option(help="nuts, advi, full_rank_advi, laplace, smc or your FILE.py. Repeatable."),
+        Option(help="nuts, advi, full_rank_advi, laplace, smc, exact or your FILE.py. Repeatable."),
     ] = None
     sampler: Annotated[str, Option(help="nutpie or pymc.")] = "nutpie"
     textbook: Annotated[bool, Option("--textbook", help="Sample the row-by-row model.")] = False

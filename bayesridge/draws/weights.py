@@ -12,6 +12,8 @@ from bayesridge.errors import InputError
 LOG_WEIGHT = "log_weight"
 #: The log of the target's density over an approximation's, at draws that stay unweighted.
 LOG_RATIO = "log_ratio"
+#: The normalised log density of an approximation, in the unconstrained coordinates.
+LOG_APPROXIMATION = "log_approximation"
 #: Above this Pareto k, weighted means converge too slowly to be trusted (Vehtari et al. 2024).
 MOST_PARETO_K = 0.7
 

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesridge._base.arrays import Array
 from bayesridge._base.data import Rows
+from bayesridge._base.text import listed
 from bayesridge.errors import InputError, field, warn
 from bayesridge.evaluate.left_out import is_of_a_glm, left_out
+from bayesridge.inference.exact.fit import ExactFit
 from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.learners.exact.conjugate import improper_parts
 from bayesridge.learners.gaussian_process import GaussianProcessPosterior
@@ -31,7 +34,7 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
     fits : dict
         Fits by name: conjugate, hierarchical, sparse, Gaussian process, of a `GLM`, or from
         `fit_table`. Their features may differ, but their targets and weights must be the same, in
-        one order.
+        one order. With a fit of `Exact` among them, they are ranked by their evidence alone.
 
     Returns
     -------
@@ -53,6 +56,8 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
 
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("Pass a dict of at least two fits, as in {'small': fit, 'large': other}.")
+    if any(isinstance(fit, ExactFit) for fit in fits.values()):
+        return _by_evidence(fits)
     exact: dict[str, Any] = {name: unwrapped(fit) for name, fit in fits.items()}
     first, scores = next(iter(exact)), {}
     for name, fit in exact.items():
@@ -77,6 +82,56 @@ def compare_models(fits: Mapping[str, Any]) -> "pd.DataFrame":
         }
     )
     return table.sort_values("elpd", ascending=False, kind="stable").rename_axis("model")
+
+
+def _by_evidence(fits: Mapping[str, Any]) -> "pd.DataFrame":
+    """Rank fits by their evidence alone, since a PyMC model has no exact leave-one-out."""
+    import pandas as pd
+
+    first = next(iter(fits))
+    for name, fit in fits.items():
+        with field(str(name)):
+            own, theirs = _observed(fit), _observed(fits[first])
+            if own.shape != theirs.shape or not np.allclose(own, theirs, rtol=1e-12, atol=0):
+                raise InputError(
+                    f"It observes other data than {first!r}. A density of log(y) cannot be "
+                    "compared with one of y."
+                )
+            if _is_of_counts(fit) != _is_of_counts(fits[first]):
+                raise InputError(
+                    f"A probability cannot be compared with a density, as {first!r} is."
+                )
+    columns = ["elpd", "elpd_diff", "diff_se", "log_evidence"]
+    table = pd.DataFrame(np.nan, list(fits), columns)
+    lacking = [str(name) for name, fit in fits.items() if _lacks_a_constant(fit)]
+    if lacking:
+        warn(
+            f"The evidences cannot be compared, since that of {listed(lacking)} has an arbitrary "
+            "constant. Give every parameter a proper prior, with no potential or tempering."
+        )
+    else:
+        table["log_evidence"] = [fit.log_evidence for fit in fits.values()]
+    return table.sort_values("log_evidence", ascending=False, kind="stable").rename_axis("model")
+
+
+def _observed(fit: Any) -> Array:
+    """Return the targets in rising order, since the evidence is the same for any order."""
+    if isinstance(fit, ExactFit):
+        return np.sort(np.concatenate([np.empty(0), *map(np.ravel, fit._observed.values())]))
+    rows = _rows(unwrapped(fit))
+    return np.sort(rows.y[rows.precisions > 0])
+
+
+def _is_of_counts(fit: object) -> bool:
+    observed = fit._observed.values() if isinstance(fit, ExactFit) else ()
+    return any(values.dtype.kind != "f" for values in observed)
+
+
+def _lacks_a_constant(fit: Any) -> bool:
+    if isinstance(fit, ExactFit):
+        return bool(fit._solution.unnormalised)
+    fit = unwrapped(fit)
+    return is_of_a_glm(fit) or tempering_of(fit) != 1 or any(improper_parts(fit))
 
 
 def _rows(fit: object) -> Rows:

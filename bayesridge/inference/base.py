@@ -17,6 +17,7 @@ from bayesridge.draws.reader import read_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.inference.backend import import_pymc
 from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.from_bambi import is_bambi, pymc_model_of
 from bayesridge.inference.graphs import is_model
 from bayesridge.inference.textbook import BuiltInModel
 from bayesridge.inference.translation import Inferable, Run, Translation, rows_for, translate
@@ -36,6 +37,8 @@ class Inference(ABC):
     rng: Seed
 
     def __post_init__(self) -> None:
+        if is_bambi(self.model):
+            object.__setattr__(self, "model", pymc_model_of(self.model))
         model = self.model
         usable = isinstance(model, BuiltInModel) or callable(model) or is_model(model)
         if not usable or isinstance(model, type):

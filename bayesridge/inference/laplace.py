@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array, Seed, squared_norm
+from bayesridge._linalg.smoothing import LOG_2PI
 from bayesridge.draws.base import Draws
-from bayesridge.draws.weights import LOG_RATIO
+from bayesridge.draws.weights import LOG_APPROXIMATION, LOG_RATIO
 from bayesridge.errors import InputError
 from bayesridge.inference.base import Inference
 from bayesridge.inference.compilation import PyMCModel
@@ -148,4 +149,9 @@ def gaussian_draws(
     u = rng.standard_normal((1, size, len(centre)))
     points = moved(centre, root, u)
     ratios = at_each(space.log_density, points)[0] + squared_norm(u) / 2
-    return Draws(space.restored(points), sample_stats={LOG_RATIO: np.fmax(ratios, -np.inf)})
+    log_volume = np.linalg.slogdet(root).logabsdet if root.ndim == 2 else np.log(np.abs(root)).sum()
+    stats = {
+        LOG_RATIO: np.fmax(ratios, -np.inf),
+        LOG_APPROXIMATION: -(squared_norm(u) + len(centre) * LOG_2PI) / 2 - log_volume,
+    }
+    return Draws(space.restored(points), sample_stats=stats)

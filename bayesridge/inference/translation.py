@@ -19,6 +19,7 @@ from bayesridge.errors import InputError
 from bayesridge.inference.built_model import Build, BuiltModel
 from bayesridge.inference.compact import compact_model, precompiled_or_none
 from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.from_bambi import is_bambi, pymc_model_of
 from bayesridge.inference.graphs import at_each, function_of, is_model, parameters_of
 from bayesridge.inference.textbook import BuiltInModel, ConjugateModel, specified, textbook_model
 from bayesridge.inference.user_model import UserModel
@@ -64,6 +65,8 @@ def rows_for(
 
 def as_pymc_model(model: Inferable, X: ArrayLike | None, y: ArrayLike | None) -> PyMCModel:
     """Return any model with one data set as a PyMC model."""
+    if is_bambi(model):
+        model = pymc_model_of(model)
     if not (isinstance(model, BuiltInModel) or callable(model) or is_model(model)):
         raise InputError(
             "Expected a pm.Model, a function build(X, y) or one of our models that PyMC can "

@@ -1,6 +1,6 @@
 """A PyMC model as a log density of one unconstrained vector, and the ways there and back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import accumulate
@@ -211,9 +211,16 @@ class Unconstrained:
         """Return the parameters and deterministic variables at one vector."""
         return dict(zip(self._kept, self._restore(point), strict=True))
 
-    def restored(self, points: Array) -> dict[str, Array]:
-        """Return the parameters and deterministic variables at points (chain, draw, all)."""
-        return dict(zip(self._kept, at_each(self._restore, points), strict=True))
+    def restored(self, points: Array, names: Sequence[str] | None = None) -> dict[str, Array]:
+        """Return all the variables, or those that are named, at points (chain, draw, all)."""
+        names = self._kept if names is None else names
+        places = [self._kept.index(name) for name in names]
+
+        def wanted(point: Array) -> list[Array]:
+            found = self._restore(point)
+            return [found[place] for place in places]
+
+        return dict(zip(names, at_each(wanted, points), strict=True))
 
     def is_random(self, name: str, point: Array) -> bool:
         """Return whether a variable is drawn anew each time that it is computed."""

@@ -127,7 +127,7 @@ def comparison_document(result: Comparison, title: str, target: str = "y") -> Do
             pictures.append(Picture(f"Traces{of}: the chains should overlap", trace))
             pictures.append(Picture(f"Ranks{of}: no chain should stand apart", rank))
     conclusion += _ranking(result)
-    if "exact" not in result.methods and _first(result).diagnosis is None:
+    if "laplace" in result.methods and result.methods["laplace"].diagnosis is None:
         conclusion.append(
             "The Laplace approximation is not exact. To judge it too, add "
             "`mcmc=LaplaceApproximation(model)`."
@@ -173,10 +173,12 @@ def _sampled(result: Comparison) -> dict[str, tuple[Scores, Diagnosis]]:
 
 def _differences(verdicts: dict[str, Agreement], exact: bool) -> Table:
     tables = [found.table[["mean_error", "sd_ratio"]] for found in verdicts.values()]
+    names = list(dict.fromkeys(name for table in tables for name in table.index))
+    tables = [table.reindex(names) for table in tables]
     header = [name for label in verdicts for name in (f"{label} mean", "sd")]
     rows = [
         [name, *(cell for table in tables for cell in _difference(*table.loc[name]))]
-        for name in dict.fromkeys(name for table in tables for name in table.index)
+        for name in names
     ]
     note = "Each mean's error, in exact sds, and each sd over the exact one."
     if not exact:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from bayesridge.bounds.bound import ExpectedBound
 from bayesridge.draws.base import Draws
 from bayesridge.evaluate.estimate import Estimate
@@ -53,6 +55,8 @@ def judgement(diagnosis: Diagnosis, agreement: Agreement | None) -> dict[str, An
     if agreement is not None:
         keys = ("verdict", "level", "p_value", "worst", "detectable_shift", "message")
         verdict = {key: getattr(agreement, key) for key in keys}
+        if np.isfinite(agreement.kl_divergence):
+            verdict["kl_divergence"] = agreement.kl_divergence
         verdict["table"] = agreement.table.to_dict("index")
     diagnostics = {
         "ok": diagnosis.ok,

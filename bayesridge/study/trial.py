@@ -28,6 +28,7 @@ from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.likelihoods.gaussian import GAUSSIAN
 from bayesridge.posterior.predictive import Predictive
 from bayesridge.posterior.prior import Prior
+from bayesridge.posterior.protocols import unwrapped
 from bayesridge.study.baseline import Baseline
 from bayesridge.study.simulation import Sample
 from bayesridge.truth.classes import GaussianClasses
@@ -65,7 +66,7 @@ class Trial:
         self.flagged = np.zeros(self.sample.seeds.shape, bool)
 
     def _fit(self, X: Array, y: Array, seeds: Array) -> Any:
-        fitted = fit_seeded(self.learner, X, y, seeds)
+        fitted = unwrapped(fit_seeded(self.learner, X, y, seeds))
         if isinstance(fitted, Draws):
             self.flagged |= not diagnose(fitted).ok
         return fitted

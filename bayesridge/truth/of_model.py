@@ -15,6 +15,7 @@ from bayesridge.draws.predictive import Chains, ModelPredictive
 from bayesridge.errors import InputError, field
 from bayesridge.inference.built_model import Build, BuiltModel
 from bayesridge.inference.data_dependence import built_without_targets, taken_from_data
+from bayesridge.inference.exact.method import Exact
 from bayesridge.inference.foreign import check_model
 from bayesridge.inference.nuts import NUTS
 from bayesridge.inference.simulation import prior_draw, why_no_prior_draws
@@ -163,10 +164,10 @@ class ModelTruth(KnownTruth):
     def _predict(self, X: Array) -> Predictive:
         return ModelPredictive(self._conditional(X), Chains((1, 1)), sampled=False)
 
-    def _true_learner(self, like: object) -> NUTS | None:
+    def _true_learner(self, like: object) -> NUTS | Exact | None:
         if isinstance(self.model, Model):
             return None
-        if isinstance(like, NUTS):
+        if isinstance(like, NUTS | Exact):
             return replace(like, model=self.model, rng=None)
         return NUTS(self.model)
 

@@ -20,6 +20,8 @@ from bayesridge.draws.foreign import as_linear
 from bayesridge.draws.reader import is_draws, read_draws
 from bayesridge.draws.target import Target
 from bayesridge.errors import InputError, warn
+from bayesridge.inference.exact.fit import ExactFit
+from bayesridge.inference.from_bambi import is_bambi, pymc_model_of, with_hidden_parameters
 from bayesridge.inference.graphs import is_model
 from bayesridge.learners.exact.base import ExactPosterior
 from bayesridge.posterior.protocols import unwrapped
@@ -29,6 +31,7 @@ from bayesridge.verify.density.reference import Density
 from bayesridge.verify.density.sources import of_model, of_target
 from bayesridge.verify.exact import of_exact
 from bayesridge.verify.gaps import Gap
+from bayesridge.verify.integrated import Integrated
 from bayesridge.verify.reference import GRID, Reference, Sizes
 from bayesridge.verify.shared import shared_by
 from bayesridge.verify.two_traces import TwoTraces
@@ -62,6 +65,8 @@ class Agreement(Worded):
         quantity that the test sees worst. ``table`` has it for each.
     least_ess : float
         The least effective sample size of a mean or a spread.
+    kl_divergence : float
+        That of `ADVI` or `LaplaceApproximation` from a fit of `Exact`, in nats. Otherwise NaN.
     message : str
         The verdict in plain words.
     """
@@ -74,6 +79,7 @@ class Agreement(Worded):
     worst_direction: Array
     detectable_shift: float
     least_ess: float
+    kl_divergence: float
     message: str
     _names: Sequence[str]
     _shifts: Array
@@ -134,7 +140,7 @@ def agreement(
     ----------
     draws : Draws, or anything that `from_draws` takes
         The draws to judge. Variables and their labelled entries are matched by name.
-    exact : exact posterior, pm.Model, Target, or other draws
+    exact : exact posterior, pm.Model, Bambi model, Target, or other draws
         The reference. A model or a `Target` judges by its own log density, which may have jumps,
         edges and discrete parameters. Other draws judge the variables that the two share.
     var_names : list of str, optional
@@ -165,7 +171,7 @@ def agreement(
     generator = checks.generator(rng)
     if var_names is not None:
         var_names = [var_names] if isinstance(var_names, str) else list(map(str, var_names))
-    with _reference(draws, unwrapped(exact), var_names, level, tolerance, generator) as reference:
+    with _reference(draws, exact, var_names, level, tolerance, generator) as reference:
         decision = decide(reference, level, tolerance)
     direction = reference.direction(decision.decisive)
     return Agreement(
@@ -177,6 +183,7 @@ def agreement(
         worst_direction=direction / (np.linalg.norm(direction) or 1.0),
         detectable_shift=decision.detectable_shift,
         least_ess=decision.least_ess,
+        kl_divergence=reference.kl_divergence,
         message=wording.message(decision, reference),
         _names=reference.names,
         _shifts=tolerance + decision.shifts,
@@ -199,6 +206,13 @@ def _reference(
     rng: np.random.Generator,
 ) -> Iterator[Reference]:
     """Yield the reference for a ``with`` block. A model's density is valid only inside it."""
+    if isinstance(exact, ExactFit):
+        yield Integrated(_one_run(read_draws(draws)), exact, var_names)
+        return
+    exact = unwrapped(exact)
+    if is_bambi(exact):
+        exact = pymc_model_of(exact)
+        draws = with_hidden_parameters(read_draws(draws), exact)
     if isinstance(exact, ExactPosterior):
         _check_single(exact._batch)
         yield of_exact(_one_run(as_linear(draws)), exact, tolerance, var_names)
@@ -214,7 +228,7 @@ def _reference(
     else:
         raise InputError(
             "The second argument must be an exact posterior, a PyMC model, a Target or other "
-            f"draws, but is {type(exact).__name__}. An exact posterior is the fit of "
+            f"draws, but is {type(exact).__name__}. An exact posterior is the fit of Exact, "
             "KnownNoiseModel, UnknownNoiseModel, EmpiricalBayes, HierarchicalModel or SparseModel."
         )
 

@@ -28,9 +28,11 @@ from bayesridge.verify.two_traces import TwoTraces
 # A known noise sd may have been rounded when it was typed.
 _NOISE_TOLERANCE = 0.01
 _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS = 16_000, 400_000
+#: Not a seed that a user would also give to the exact posterior.
+EXACT_SEED = 0x5EED_E8AC7
 
 
-class Exact(Reference):
+class ClosedForm(Reference):
     """Draws whitened with the exact posterior, which makes right ones independent N(0, 1)."""
 
     title = "the exact posterior"
@@ -127,7 +129,13 @@ class Exact(Reference):
 class ExactDraws(TwoTraces):
     """An exact posterior that no whitening makes Gaussian, by many independent draws of it."""
 
-    title, caveat = Exact.title, ""
+    title, caveat = ClosedForm.title, ""
+    _right_sd, _right_sds = "the right one", "the right ones"
+
+
+def exact_draws_for(judged: int) -> int:
+    """Return how many exact draws to set beside this number."""
+    return int(np.clip(4 * judged, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS))
 
 
 def of_exact(
@@ -136,10 +144,8 @@ def of_exact(
     """Return draws beside an exact posterior."""
     draws = on_coefficients_of(exact, draws)
     if isinstance(exact, ConjugatePosterior) and var_names is None:
-        return Exact(draws, exact, tolerance)
-    size = np.clip(4 * draws.coef[..., 0].size, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS)
-    # Not a seed that a user would also give to `to_draws`.
-    theirs = exact.to_draws(int(size) // 4, rng=0x5EED_E8AC7)
+        return ClosedForm(draws, exact, tolerance)
+    theirs = exact.to_draws(exact_draws_for(draws.coef[..., 0].size) // 4, rng=EXACT_SEED)
     if var_names is not None:
         return ExactDraws(_narrowed(draws, theirs, var_names))
     shared = shared_by(draws, theirs, var_names=None)

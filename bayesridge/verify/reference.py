@@ -38,6 +38,10 @@ class Reference(ABC):
         What else the reference has found that may explain an inconclusive verdict.
     excuse : str
         What else might explain a disagreement, which is then not believed.
+    unjudged, measured : str
+        Sizes that the reference knows: for an inconclusive verdict, and for every verdict.
+    kl_divergence : float
+        That of an approximation from the posterior, if it is known.
     names : list of str
         The quantities that are compared.
     varying : (quantities,)
@@ -47,7 +51,8 @@ class Reference(ABC):
     """
 
     title: str
-    caveat = remark = excuse = ""
+    caveat = remark = excuse = unjudged = measured = ""
+    kl_divergence = np.nan
     names: Sequence[str]
     varying: Array
     chains: Chains

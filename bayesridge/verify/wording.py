@@ -16,7 +16,10 @@ _WORTH_NAMING, _CLEARLY_FURTHER = 0.05, 1.25
 def message(decision: Decision, reference: Reference) -> str:
     """Return the sentences of a verdict."""
     words = {"agree": _agreed, "disagree": _disagreed, "inconclusive": _undecided}
-    return " ".join(filter(None, words[decision.verdict](decision, reference)))
+    sentences = words[decision.verdict](decision, reference)
+    if decision.verdict == "inconclusive":
+        sentences.append(reference.unjudged)
+    return " ".join(filter(None, [*sentences, reference.measured]))
 
 
 def _agreed(decision: Decision, reference: Reference) -> list[str]:

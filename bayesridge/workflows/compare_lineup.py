@@ -16,6 +16,7 @@ from bayesridge.draws.linear import LinearDraws
 from bayesridge.draws.reader import is_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.inference.base import Inference
+from bayesridge.inference.exact.method import Exact
 from bayesridge.inference.nuts import NUTS
 from bayesridge.inference.translation import as_pymc_model
 from bayesridge.learners.exact.base import known_noise_sd
@@ -44,10 +45,16 @@ def named_sources(model: Any, mcmc: Sources, rng: np.random.Generator) -> dict[s
         given = [one._name if isinstance(one, Inference) else "draws" for one in sources]
     if not sources:
         raise InputError("mcmc must be a method or draws, or hold at least one of them.")
-    if len({*map(str, given), "exact", "plug_in"}) < len(sources) + 2:
+    taken = ["plug_in"]
+    if not (callable(model) or isinstance(model, GLM)):
+        # The closed form has that name.
+        taken += ["exact"]
+        pairs = zip(given, sources, strict=True)
+        given = ["integrated" if k == "exact" and isinstance(v, Exact) else k for k, v in pairs]
+    if len({*map(str, given), *taken}) < len(sources) + len(taken):
         raise InputError(
             f"The methods would be called {list(given)}. Pass a dict that gives each a name of "
-            "its own, other than 'exact' and 'plug_in'."
+            f"its own, other than {' and '.join(map(repr, taken))}."
         )
     seed = int(rng.integers(2**63))
     named = {}
@@ -160,7 +167,10 @@ class Lineup(NamedTuple):
     ) -> dict[str, Scores]:
         """Return the scores with each method's diagnosis, and its verdict if it is due one."""
         reference: Any = scores[self.first].posterior
-        judged = dict(scores)
+        judged, solved = dict(scores), None
+        for method in self.sources.values():
+            if callable(self.model) and isinstance(method, Exact) and method.model == self.model:
+                solved = method.fit(X, y)
         for name, source in self.sources.items():
             draws: Any = scores[name].posterior
             is_same = same_model
@@ -168,9 +178,11 @@ class Lineup(NamedTuple):
                 is_same = isinstance(source, Inference) and source.model == self.model
             verdict = None
             if is_same and callable(self.model):
-                density = as_pymc_model(self.model, X, y)
+                right = solved
+                if solved is None or isinstance(source, Exact):
+                    right = as_pymc_model(self.model, X, y)
                 sampled = draws._as_built or draws
-                verdict = agreement(sampled, density, level=level, tolerance=tolerance)
+                verdict = agreement(sampled, right, level=level, tolerance=tolerance)
             elif is_same and not isinstance(draws, LinearDraws):
                 raise InputError(
                     f"{name} is not a linear model, so it cannot be the same as the exact one. "

@@ -86,7 +86,7 @@ def integrated(
             "NUTS."
         )
     _check_lost(grid, coordinates)
-    return grid, max(error, float(grid.lost.sum()))
+    return grid, max(error, float(grid.lost.sum() + grid.weights @ grid.outer))
 
 
 def _plan(coordinates: Coordinates, modes: Sequence[Mode]) -> Plan:

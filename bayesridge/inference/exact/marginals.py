@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bayesridge._base.arrays import Array, row_blocks
-from bayesridge._base.roots import find_roots
 from bayesridge._linalg.grid_draws import draw
 from bayesridge._linalg.sparsity import Pattern, pattern_of
 from bayesridge.draws.layout import names_of
@@ -30,22 +29,26 @@ class Marginals:
 
     Attributes
     ----------
-    names : list of str
-        The entries of the parameters, and of the Deterministics that are linear in w.
+    variables, names : list of str
+        The parameters and the Deterministics that are linear in w, and their entries.
     """
 
     def __init__(self, solution: Solution) -> None:
         self._solution, grid = solution, solution.grid
         self._top = grid.points[grid.weights.argmax()]
+        # From four dimensions on, the black squares of a lattice alias no more than all of it.
+        kept = (grid.indices.sum(axis=1) % 2 == 0) | (len(self._top) < 4)
+        self._points, self._outer = grid.points[kept], grid.outer[kept]
+        self._weights = grid.weights[kept] / grid.weights[kept].sum()
         with solution.computing():
             self._vector = solution.part.given(self._top[None]).vectors[0]
-            self._variables, pattern = self._linear_variables()
+            self.variables, pattern = self._linear_variables()
             self._means, self._variances = self._given_each_node(pattern)
-        self.names = names_of({name: solution.layout[name] for name in self._variables})
+        self.names = names_of({name: solution.layout[name] for name in self.variables})
 
     def _entries(self, vectors: Array, names: Sequence[str]) -> Array:
         """Return the entries (n, entries) of some variables at the model's vectors."""
-        found = self._solution.space.restored(vectors[None])
+        found = self._solution.space.restored(vectors[None], names)
         return np.hstack([found[name].reshape(len(vectors), -1) for name in names]).astype(float)
 
     def _moved(self, moves: Array) -> Array:
@@ -96,7 +99,7 @@ class Marginals:
 
     def _given_each_node(self, pattern: Pattern) -> tuple[Array, Array]:
         # Two of w that one entry depends on get different colours, and their covariance is found.
-        part, points = self._solution.part.widened(pattern.T @ pattern), self._solution.grid.points
+        part, points = self._solution.part.widened(pattern.T @ pattern), self._points
         supports = np.split(pattern.indices, pattern.indptr[1:-1])
         entry = np.repeat(np.arange(len(supports)), [len(own) ** 2 for own in supports])
         first = np.concatenate([own.repeat(len(own)) for own in supports])
@@ -110,7 +113,7 @@ class Marginals:
         for block in row_blocks(len(points), moves.size + len(entry), 2**22):
             given = part.given(points[block])
             vectors = (given.vectors[:, None] + moves).reshape(-1, moves.shape[1])
-            values = self._entries(vectors, self._variables).reshape(-1, len(moves), len(supports))
+            values = self._entries(vectors, self.variables).reshape(-1, len(moves), len(supports))
             means[block] = values[:, 0]
             if given.factors is not None:
                 slopes = (values[:, 1:] - values[:, :1]) / STRIDE
@@ -121,16 +124,22 @@ class Marginals:
 
     def moments(self) -> tuple[Array, Array]:
         """Return each entry's mean and sd. They are NaN and infinite if the tail is too heavy."""
-        grid = self._solution.grid
-        mean = grid.weights @ self._means
+        mean = self._weights @ self._means
         squares = self._variances + np.square(self._means - mean)
+        squares[:, self._is_constant] = 0.0
 
         def is_finite(values: Array) -> Array:
-            edge = (grid.weights * grid.outer) @ values
-            return np.asarray(edge <= _EDGE_SHARE * (grid.weights @ values))
+            edge = (self._weights * self._outer) @ values
+            return np.asarray(edge <= _EDGE_SHARE * (self._weights @ values))
 
-        sd = np.where(is_finite(squares), np.sqrt(grid.weights @ squares), np.inf)
+        sd = np.where(is_finite(squares), np.sqrt(self._weights @ squares), np.inf)
         return np.where(is_finite(np.sqrt(squares)), mean, np.nan), sd
+
+    @property
+    def _is_constant(self) -> Array:
+        """Which entries move only by rounding, as the diagonal of a correlation matrix does."""
+        is_level = np.ptp(self._means, axis=0) <= 1e-12 * np.abs(self._means[0])
+        return np.asarray(is_level & ~self._variances.any(axis=0))
 
     def quantiles(self, probabilities: Array) -> Array:
         """Return each entry's quantiles (probabilities, entries)."""
@@ -142,9 +151,9 @@ class Marginals:
         return found
 
     def _of_mixtures(self, entries: Array, probabilities: Array) -> Array:
-        weights = self._solution.grid.weights
-        nodes = np.flatnonzero(weights > 1e-7 / len(weights))
-        found, weights = np.empty((len(probabilities), len(entries))), weights[nodes]
+        lightest = np.argsort(self._weights)
+        nodes = lightest[np.cumsum(self._weights[lightest]) > self._solution.error / 10]
+        found, weights = np.empty((len(probabilities), len(entries))), self._weights[nodes]
         for block in row_blocks(len(entries), len(nodes) * len(probabilities), 2**21):
             own = np.ix_(nodes, entries[block])
             means, sds = self._means[own].T, np.sqrt(self._variances[own].T) + 1e-300
@@ -154,10 +163,10 @@ class Marginals:
     def _of_h(self, entries: Array, probabilities: Array) -> Array:
         """Return the quantiles of functions of h. One of several coordinates needs draws."""
         grid = self._solution.grid
-        found = np.tile(self._means[grid.weights.argmax(), entries], (len(probabilities), 1))
-        waiting = np.ptp(self._means[:, entries], axis=0) > 0
-        is_central = grid.weights > 1e-12
-        for axis, z in enumerate(grid.points[is_central].T):
+        found = np.tile(self._means[self._weights.argmax(), entries], (len(probabilities), 1))
+        waiting = ~self._is_constant[entries]
+        is_central = self._weights > 1e-12
+        for axis, z in enumerate(self._points[is_central].T):
             ordered = self._means[np.ix_(is_central, entries)][z.argsort()]
             slack = 1e-9 * np.abs(ordered[1:])
             rises, falls = (
@@ -180,19 +189,24 @@ class Marginals:
         coordinates = self._solution.part.coordinates
         vectors = np.tile(self._vector, (len(points), 1))
         vectors[:, coordinates.positions], _ = coordinates.values(points)
-        return self._entries(vectors, self._variables)
+        return self._entries(vectors, self.variables)
 
 
 def _mixture_quantiles(means: Array, sds: Array, weights: Array, probabilities: Array) -> Array:
     """Return the quantiles (probabilities, entries) of Gaussian mixtures (entries, nodes)."""
     centre = means @ weights
-    # Markov's inequality brackets them, and needs no variance.
     spread = (sds + np.abs(means - centre[:, None])) @ weights
-    reach = np.outer(1.01 / np.minimum(probabilities, 1 - probabilities), np.ones(len(centre)))
-
-    def excess(u: Array) -> Array:
-        below = ndtr(((centre + spread * np.sinh(u))[..., None] - means) / sds) @ weights
-        return np.asarray(below - probabilities[:, None])
-
-    ends = np.arcsinh(reach)
-    return np.asarray(centre + spread * np.sinh(find_roots(excess, -ends, ends, fatol=1e-9)))
+    # Markov's inequality brackets them, and needs no variance.
+    reach = np.outer(1 / np.minimum(probabilities, 1 - probabilities), spread)
+    low, high = centre - reach, centre + reach
+    found, wanted = centre + np.outer(ndtri(probabilities), spread), probabilities[:, None]
+    for _ in range(100):
+        z = (found[..., None] - means) / sds
+        excess = ndtr(z) @ weights - wanted
+        slope = np.exp(-np.square(z.clip(-40, 40)) / 2) / sds @ weights / np.sqrt(2 * np.pi)
+        low, high = np.where(excess < 0, found, low), np.where(excess > 0, found, high)
+        newton = found - excess / (slope + 1e-300)
+        found = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
+        if np.all(np.abs(excess) < 1e-5 * np.minimum(wanted, 1 - wanted)):
+            break
+    return np.asarray(found)

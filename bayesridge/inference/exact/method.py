@@ -70,15 +70,9 @@ class Exact(Inference):
         seed = int(checks.generator(self.rng).integers(2**31))
         return ExactFit(
             solution,
-            draw=lambda: translation.read(self._draws_of(solution, seed)),
+            draw=lambda: translation.read(solution.draws(self.draws, np.random.default_rng(seed))),
             observed=observed_in(translation.model),
         )
 
     def _run(self, model: PyMCModel, seed: int) -> Draws:
-        return self._draws_of(Solution(model), seed)
-
-    def _draws_of(self, solution: Solution, seed: int) -> Draws:
-        variables = solution.draws(self.draws, np.random.default_rng(seed))
-        # ArviZ's diagnostics want several chains, and independent draws may be cut into any.
-        chains = 4 if self.draws % 4 == 0 else 1
-        return Draws({k: v.reshape(chains, -1, *v.shape[2:]) for k, v in variables.items()})
+        return Solution(model).draws(self.draws, np.random.default_rng(seed))

@@ -1,6 +1,6 @@
 """From a PyMC model to its solution: a Gaussian part and a lattice, each of them checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
@@ -11,7 +11,9 @@ from bayesridge._base.progress import watched
 from bayesridge._base.text import listed
 from bayesridge._linalg.grid_draws import draw
 from bayesridge._linalg.modes import Mode, climb, further_modes, heights_at
+from bayesridge.draws.base import Draws
 from bayesridge.draws.layout import Axes
+from bayesridge.draws.variables import matched
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.inference import backend
 from bayesridge.inference.compilation import PyMCModel, holding, reusing
@@ -19,7 +21,7 @@ from bayesridge.inference.exact import lattice
 from bayesridge.inference.exact.coordinates import Coordinates
 from bayesridge.inference.exact.gaussian_part import GaussianPart
 from bayesridge.inference.exact.split import bent_parameters, gaussian_parameters
-from bayesridge.inference.graphs import labels_in, layout_of
+from bayesridge.inference.graphs import at_each, labels_in, layout_of
 from bayesridge.inference.model_graph import data_of
 from bayesridge.inference.simulation import unnormalised_priors
 from bayesridge.inference.unconstrained import unconstrained
@@ -167,8 +169,10 @@ class Solution:
         with holding(self.space.model, self._data), backend.quiet(), np.errstate(all="ignore"):
             yield
 
-    def draws(self, size: int, rng: np.random.Generator) -> dict[str, Array]:
-        """Return independent draws (1, size, ...) of the parameters and the Deterministics."""
+    def draws(
+        self, size: int, rng: np.random.Generator, names: Sequence[str] | None = None
+    ) -> Draws:
+        """Return independent draws of the parameters and the Deterministics, or of some."""
         part = self.part
 
         def trial(z: Array) -> tuple[Array, Array]:
@@ -180,7 +184,19 @@ class Solution:
             return logs, vectors
 
         with self.computing():
-            return self.space.restored(draw(self.grid, trial, size, rng)[None])
+            vectors = draw(self.grid, trial, size, rng)
+            # ArviZ's diagnostics want several chains, and independent draws may be cut into any.
+            vectors = vectors.reshape(4 if size % 4 == 0 else 1, -1, vectors.shape[1])
+            variables = self.space.restored(vectors, names)
+        return Draws(variables, labels={name: self.layout[name].labels for name in variables})
+
+    def log_joint(self, draws: Draws) -> Array:
+        """Return the model's log density at each draw, in its unconstrained coordinates."""
+        parameters = matched(draws, {name: self.layout[name] for name in self.space.blocks})
+        with self.computing():
+            return at_each(
+                self.space.value_and_slope, self.space.transformed(parameters.variables)
+            )[0]
 
 
 def _check_within_reach(coordinates: dict[str, int], sizes: dict[str, int]) -> None:

@@ -29,8 +29,8 @@ _GROUPS = 32
 _CHECKED_DRAWS = 1000
 _BAMBI = (
     "The draws do not fit this density, but by default Bambi centres the predictors in its PyMC "
-    "model, and moves the trace's Intercept back. Give it center_predictors=False. If you did, "
-    "pass the draws as a dict of arrays to have them judged."
+    "model, and moves the trace's Intercept back. Pass Bambi's own model. If you gave it "
+    "center_predictors=False, that gets a verdict too."
 )
 
 
@@ -134,7 +134,7 @@ def of_model(draws: Draws, model: PyMCModel, var_names: Sequence[str] | None) ->
     """Yield draws beside the density of a PyMC model."""
     with unconstrained(model, discrete=True) as density:
         layout = layout_of(model)
-        given = _as_in_model(draws, layout) if isinstance(draws, LinearDraws) else draws
+        given = as_in_model(draws, layout) if isinstance(draws, LinearDraws) else draws
         _refuse_derived_alone(model, given, layout)
         parameters = matched(given, layout)
         drawn = density.transformed(parameters.variables)
@@ -240,7 +240,7 @@ def _some(values: Array, count: int) -> Array:
     return values[:: -(-len(values) // count)]
 
 
-def _as_in_model(draws: LinearDraws, layout: Layout) -> Draws:
+def as_in_model(draws: LinearDraws, layout: Layout) -> Draws:
     """Return a linear model's draws under the names that its PyMC model gives them."""
     variables, labels = dict(draws.variables), dict(draws._labels)
     if "intercept" in layout and draws.names[0] == "intercept":
