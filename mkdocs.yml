@@ -33,6 +33,7 @@ nav:
       - docs/wrong-priors.md
       - docs/certificates.md
   - Guides:
+      - docs/exact.md
       - docs/everyday.md
       - docs/comparing.md
       - docs/methods.md

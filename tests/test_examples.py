@@ -388,6 +388,12 @@ def test_bound_network(run):
     assert gibbs < bound < constant
 
 
+def test_exact_multilevel(run):
+    laplace = run(names=["Laplace"]).loc["Laplace"]
+    assert laplace["mean_error"] > 1
+    assert laplace["kl"] > 1
+
+
 def test_study_tempering(run):
     errors = run(replicates=20, sizes=[50, 100])["per_replicate"].sel(n=100).squeeze()
     for repair in ("tempering 1/32", "SafeBayes"):

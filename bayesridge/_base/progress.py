@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 #: Called with what is being done, the steps finished and the steps in all.
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -42,8 +42,11 @@ def progress_bar() -> Iterator[Progress]:
 
 
 @contextmanager
-def watched(task: str, total: Any) -> Iterator[Watch]:
-    """Yield a callback that opens a bar once the work has proved long, if anyone can see it."""
+def watched(task: str, total: int | None) -> Iterator[Watch]:
+    """Yield a callback that opens a bar once the work has proved long, if anyone can see it.
+
+    Without a ``total`` the bar only counts.
+    """
     due, shown = time.monotonic() + _PATIENCE, list[Progress]()
 
     def watch(count: Callable[[], int]) -> None:
@@ -56,7 +59,7 @@ def watched(task: str, total: Any) -> Iterator[Watch]:
             return
         if not shown:
             shown.append(stack.enter_context(progress_bar()))
-        shown[0](task, count(), total)
+        shown[0](task, count(), cast("int", total))
         # Counting may copy a large trace, and must stay a small share of the work.
         due = now + 20 * (time.monotonic() - now)
 

@@ -118,13 +118,16 @@ class Grid:
         """Return every node that was tried, and its log density in t."""
         plan, k = self.plan, len(self.plan.steps)
         moves = np.concatenate([np.eye(k, dtype=np.int64), -np.eye(k, dtype=np.int64)])
+        if k == 1:
+            # Two nodes at a time would cost more in calls than in work.
+            moves = np.concatenate([moves * length for length in range(1, 5)])
         front = np.concatenate([_within(box / plan.steps, plan.most_nodes) for box in plan.boxes])
         found: list[tuple[Array, Array]] = []
-        seen, top = np.empty(0, np.int64), -np.inf
+        seen, top = set[int](), -np.inf
         while True:
             keys, first = np.unique(front @ self._units, return_index=True)
-            is_new = ~np.isin(keys, seen, assume_unique=True)
-            front, seen = front[first[is_new]], np.concatenate([seen, keys[is_new]])
+            front = front[first[[key not in seen for key in keys.tolist()]]]
+            seen.update(keys.tolist())
             if not len(front):
                 indices, logs = map(np.concatenate, zip(*found, strict=True))
                 return indices, logs
@@ -138,7 +141,7 @@ class Grid:
             found.append((front, logs))
             top = np.fmax.reduce(logs, initial=top)
             is_live = logs > top - np.minimum(plan.depth + extra, DEEPEST)
-            front = (front[is_live, None] + moves).reshape(is_live.sum() * 2 * k, k)
+            front = (front[is_live, None] + moves).reshape(is_live.sum() * len(moves), k)
 
     @classmethod
     def refined(cls, log_density: LogDensity, plan: Plan, aliasing: float) -> Self:

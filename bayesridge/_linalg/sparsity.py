@@ -38,6 +38,16 @@ def pattern_of(product: Callable[[Array], Array], columns: int) -> Pattern:
     )
 
 
+def symmetric_pattern_of(product: Callable[[Array], Array], size: int) -> Pattern:
+    """Return exactly where a symmetric matrix is nonzero."""
+    possible = pattern_of(product, size)
+    colouring = Colouring(possible.multiply(possible.T))
+    rows, columns = colouring.pattern.nonzero()
+    products = np.reshape([product(probe) for probe in colouring.probes], (colouring.count, size))
+    kept = colouring.entries(products, rows, columns) != 0
+    return sparse.csr_array((kept[kept], (rows[kept], columns[kept])), shape=(size, size))
+
+
 class Colouring:
     """Groups of the columns of a symmetric matrix, so that one product for each reveals it all.
 

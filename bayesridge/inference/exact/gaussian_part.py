@@ -14,7 +14,7 @@ from scipy import sparse
 from bayesridge._base.arrays import Array, row_blocks
 from bayesridge._linalg.smoothing import LOG_2PI
 from bayesridge._linalg.sparse_factors import Elimination, Factors
-from bayesridge._linalg.sparsity import Colouring, Pattern, pattern_of
+from bayesridge._linalg.sparsity import Colouring, Pattern, symmetric_pattern_of
 from bayesridge.inference.exact.coordinates import Coordinates
 
 #: A difference of a quadratic's gradient is exact, and rounding harms a long one least.
@@ -71,8 +71,7 @@ class GaussianPart:
             moved[self.positions] += STRIDE * direction
             return np.asarray(self._slope(moved) - slope)
 
-        pattern = pattern_of(product, self.size)
-        return self.widened(pattern.multiply(pattern.T))
+        return self.widened(symmetric_pattern_of(product, self.size))
 
     def centred_at(self, z: Array) -> Self:
         """Return the part that measures w from its mean at this point, which lessens rounding."""

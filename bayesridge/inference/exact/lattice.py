@@ -15,12 +15,13 @@ from bayesridge.inference.exact.coordinates import Coordinates
 TOLERANCES, ROUGHEST = (1e-7, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3), 2e-3
 # In sds: the first spacing, and the distance at which the lattice starts to stretch.
 _SPACING, _BEND = 0.7, 4.5
-_MOST_NODES = 250_000
+_MOST_NODES, _MOST_ON_A_LINE = 250_000, 30_000
 
 
-def depth_for(k: int) -> float:
-    """Return how far the log density is followed. A lattice's last shell lies deeper still."""
-    return float(3 - np.log(TOLERANCES[k]))
+def tolerance_for(k: int, gradients: int) -> float:
+    """Return the accuracy to seek in k coordinates, if a node takes this many gradients."""
+    is_dear = gradients > 24 and k > 2
+    return min(30 * TOLERANCES[k], TOLERANCES[-1]) if is_dear else TOLERANCES[k]
 
 
 def scattered(coordinates: Coordinates, mode: Mode, from_prior: Array, count: int) -> Array:
@@ -48,17 +49,18 @@ def check_falls(log_density: LogDensity, coordinates: Coordinates, mode: Mode) -
     for axis, sd in enumerate(np.linalg.norm(mode.root, axis=1)):
         is_bounded = coordinates.is_transformed[axis]
         distances = np.array([4.0, 8, 12, 20, 30]) if is_bounded else sd * 100.0 ** np.arange(1, 6)
-        for side in (-1, 1):
+        # On a plateau the search has run far out, and both sides look level.
+        for side in (1, -1) if mode.centre[axis] > 0 else (-1, 1):
             points = mode.centre + side * np.outer(distances, np.eye(len(mode.centre))[axis])
             with np.errstate(all="ignore"):
                 logs = log_density(points) + (0 if is_bounded else np.log(distances))
                 rises = np.diff(logs[~np.isnan(logs)])[-2:]
             # The last step may be spoilt by rounding.
             if len(rises) and rises.max() > -1e-3 and rises[-1] > -0.5:
-                raise _improper(coordinates, axis, side)
+                raise improper(coordinates, axis, side)
 
 
-def _improper(coordinates: Coordinates, axis: int, side: int) -> ImproperPosteriorError:
+def improper(coordinates: Coordinates, axis: int, side: int) -> ImproperPosteriorError:
     return ImproperPosteriorError(
         "The posterior is improper, or too nearly so to integrate: its density does not fall away "
         f"as {coordinates.names[axis]} {'grows' if side > 0 else 'shrinks'}. Give it a prior with "
@@ -67,16 +69,17 @@ def _improper(coordinates: Coordinates, axis: int, side: int) -> ImproperPosteri
 
 
 def integrated(
-    log_density: LogDensity, coordinates: Coordinates, modes: Sequence[Mode]
+    log_density: LogDensity, coordinates: Coordinates, modes: Sequence[Mode], tolerance: float
 ) -> tuple[Grid, float]:
     """Return a lattice over the modes that matter, and the error of its sums."""
-    k, names = len(coordinates.names), listed(dict.fromkeys(coordinates.names))
-    plan = _plan(coordinates, modes)
+    names = listed(dict.fromkeys(coordinates.names))
+    # A lattice's last shell lies deeper still.
+    plan = _plan(coordinates, modes, depth=3 - np.log(tolerance))
     try:
         # The rule on every other node errs far more than the whole one.
-        grid = Grid.refined(log_density, plan, aliasing=TOLERANCES[k] ** 0.3)
+        grid = Grid.refined(log_density, plan, aliasing=tolerance**0.3)
         _check_lost(grid, coordinates)
-        grid, error = grid.confirmed(log_density, max(TOLERANCES[k], 3 * grid.lost.sum()))
+        grid, error = grid.confirmed(log_density, max(tolerance, 3 * grid.lost.sum()))
     except TooManyNodesError:
         error = np.inf
     if error > ROUGHEST:
@@ -89,8 +92,8 @@ def integrated(
     return grid, max(error, float(grid.lost.sum() + grid.weights @ grid.outer))
 
 
-def _plan(coordinates: Coordinates, modes: Sequence[Mode]) -> Plan:
-    first, depth = modes[0], depth_for(len(coordinates.names))
+def _plan(coordinates: Coordinates, modes: Sequence[Mode], depth: float) -> Plan:
+    first = modes[0]
     modes = [mode for mode in modes if mode.log_mass > first.log_mass - depth]
     sd = np.linalg.norm(first.root, axis=1)
     correlated = np.linalg.cholesky(first.root @ first.root.T)
@@ -109,7 +112,7 @@ def _plan(coordinates: Coordinates, modes: Sequence[Mode]) -> Plan:
         steps=_SPACING * np.min(widths, axis=0),
         boxes=np.stack([centres - widths, centres + widths], axis=1),
         depth=depth,
-        most_nodes=_MOST_NODES,
+        most_nodes=_MOST_NODES if len(sd) > 1 else _MOST_ON_A_LINE,
         emphasis=_squares(coordinates, first.centre, sd),
     )
 
@@ -132,7 +135,7 @@ def _check_lost(grid: Grid, coordinates: Coordinates) -> None:
         return
     side, axis = map(int, np.unravel_index(grid.lost.argmax(), grid.lost.shape))
     if grid.lost.sum() > 0.02:
-        raise _improper(coordinates, axis, 2 * side - 1)
+        raise improper(coordinates, axis, 2 * side - 1)
     raise InputError(
         f"Some mass lies where {coordinates.names[axis]} is so {'large' if side else 'small'} "
         "that the density cannot be computed. Write a hierarchy in its other form, centred or "

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 
 import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.progress import watched
 from bayesridge._base.text import listed
+from bayesridge._linalg.grid import Grid
 from bayesridge._linalg.grid_draws import draw
 from bayesridge._linalg.modes import Mode, climb, further_modes, heights_at
 from bayesridge.draws.base import Draws
@@ -29,6 +29,7 @@ from bayesridge.inference.unconstrained import unconstrained
 MOST_COORDINATES = len(lattice.TOLERANCES) - 1
 # More gradients than this would take hours.
 _MOST_GRADIENTS = 3e6
+_VANISHED = -20.0
 _CHECKED_SPREADS = np.repeat([1.0, 3.0, 30.0], [100, 20, 10])
 
 
@@ -98,26 +99,34 @@ class Solution:
             modes = self._modes()
             if self._widen_if_wrong(np.array([mode.centre for mode in modes])):
                 continue
-            with watched("Integrating", total=None) as watch:
-                tried = count()
-
-                def log_density(z: Array) -> Array:
-                    watch(tried.__next__)  # noqa: B023 (called within this round)
-                    return self.part.log_density(z)
-
-                self.grid, self.error = lattice.integrated(
-                    log_density, self.part.coordinates, modes
-                )
+            self.grid, self.error = self._lattice(modes)
             nodes = np.random.default_rng(0).choice(
                 len(self.grid.weights), len(_CHECKED_SPREADS), p=self.grid.weights
             )
             if not self._widen_if_wrong(self.grid.points[nodes]):
                 self.error += float(self.part.given(self.grid.points[nodes[:10]]).rounding.mean())
                 return
+        # A scale that has run down to rounding error, as where the model fits y exactly.
+        vanished = self.part.coordinates.is_exponential & (modes[0].centre < _VANISHED)
+        if vanished.any():
+            raise lattice.improper(self.part.coordinates, int(vanished.argmax()), side=-1)
         raise InputError(
             f"The density is not Gaussian in {listed(self.gaussian)} where its mass is, or far "
             "out, though it looked so at first. No number would be exact, so use NUTS."
         )
+
+    def _lattice(self, modes: list[Mode]) -> tuple[Grid, float]:
+        part, nodes = self.part, 0
+        tolerance = lattice.tolerance_for(len(modes[0].centre), part.colouring.count)
+        with watched("Integrating", total=None) as watch:
+
+            def log_density(z: Array) -> Array:
+                nonlocal nodes
+                nodes += len(z)
+                watch(lambda: nodes)
+                return part.log_density(z)
+
+            return lattice.integrated(log_density, part.coordinates, modes, tolerance)
 
     def _widen_if_wrong(self, points: Array) -> bool:
         """Return whether the Gaussians misfit at some points. If so, seek more entries there."""

@@ -1,0 +1,116 @@
+"""Models that look Gaussian, have several modes, or have no posterior."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import bayesridge as br
+from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.exact import solution
+
+pm = import_pymc()
+normal = stats.norm.logpdf
+
+
+def model_of(write):
+    with pm.Model() as model:
+        write()
+    return model
+
+
+def bend():
+    pm.Normal("y", pm.math.minimum(pm.Normal("m", 0, 10), 25), 5, observed=24.0)
+
+
+def two_signs():
+    pm.Normal("y", pm.Normal("m", 0.3, 3) ** 2, 0.05, observed=9.0)
+
+
+def narrow_bump():
+    m = pm.Normal("m", 0, 10)
+    pm.Potential("bump", 9 * pm.math.exp(-((m - 20) ** 2)))
+
+
+ON_A_LINE = {
+    bend: lambda m: normal(m, 0, 10) + normal(24, np.minimum(m, 25), 5),
+    two_signs: lambda m: normal(m, 0.3, 3) + normal(9, m**2, 0.05),
+    narrow_bump: lambda m: normal(m, 0, 10) + 9 * np.exp(-((m - 20) ** 2)),
+}
+
+
+@pytest.mark.parametrize("write", ON_A_LINE)
+def test_a_bend_or_a_second_mode_is_integrated(write):
+    fit, m = br.Exact(model_of(write), rng=0).fit(), np.arange(-80, 80, 2e-4)
+    logs = ON_A_LINE[write](m)
+    weights = special.softmax(logs)
+    mean = weights @ m
+    assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(2e-4), abs=1e-6)
+    assert_allclose(fit.summary().iloc[0, :2], [mean, np.sqrt(weights @ (m - mean) ** 2)], 0, 1e-5)
+    levels = np.interp(fit.variables["m"].ravel(), m, np.cumsum(weights))
+    assert stats.kstest(levels, "uniform").pvalue > 1e-3
+
+
+def test_a_bend_that_the_formula_and_the_probes_both_miss_is_caught_where_the_mass_is(monkeypatch):
+    monkeypatch.setattr(solution, "bent_parameters", lambda model: set())
+    monkeypatch.setattr(solution, "gaussian_parameters", lambda *_: ["m"])
+    with pytest.raises(br.InputError, match="not Gaussian in m where its mass is"):
+        br.Exact(model_of(bend)).fit()
+
+
+def many_bends():
+    pm.Normal("y", pm.math.minimum(pm.Normal("m", shape=20), 1e4), observed=np.ones(20))
+
+
+def discrete():
+    pm.Normal("y", pm.Poisson("k", 2), observed=1.0)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"), [(many_bends, r"m \(20 values\)"), (discrete, "discrete parameters k")]
+)
+def test_what_is_out_of_reach_is_refused_before_anything_is_compiled(write, message, monkeypatch):
+    monkeypatch.delattr(solution, "unconstrained")
+    with pytest.raises(br.InputError, match=message):
+        br.Exact(model_of(write)).fit()
+
+
+def collinear():
+    pm.Normal("y", pm.Flat("a") + pm.Flat("b"), observed=[1.0, 2.0])
+
+
+def flat_scale(y=(1.0, 2.0)):
+    groups = pm.Normal("a", pm.Flat("mu"), pm.HalfFlat("tau"), shape=len(y))
+    pm.Normal("y", groups, observed=np.array(y))
+
+
+def plateau_far_below_the_peak():
+    tau = pm.HalfFlat("tau")
+    pm.Potential("one over tau", -pm.math.log(tau))
+    pm.Normal("y", pm.Normal("a", 0, tau, shape=8), observed=5 * np.arange(8.0))
+
+
+def perfect_fit():
+    pm.Normal("y", pm.Normal("a") * np.arange(9.0), pm.HalfNormal("s"), observed=0.3 * np.arange(9))
+
+
+IMPROPER = {
+    collinear: "combination of a, b",
+    flat_scale: "tau grows",
+    plateau_far_below_the_peak: "tau shrinks",
+    perfect_fit: "s shrinks",
+}
+
+
+@pytest.mark.parametrize("write", IMPROPER)
+def test_an_improper_posterior_is_an_error(write):
+    with pytest.raises(br.ImproperPosteriorError, match=IMPROPER[write]):
+        br.Exact(model_of(write)).fit()
+
+
+def test_a_moment_that_does_not_exist_is_not_given_a_number():
+    # With three groups the density of tau falls as its inverse square.
+    table = br.Exact(model_of(lambda: flat_scale((1.0, 2.0, 5.0)))).fit().summary()
+    assert np.isnan(table.loc["tau", "mean"])
+    assert table.loc["tau", "sd"] == table.loc["mu", "sd"] == np.inf
+    assert np.isfinite(table.loc["a[0]"]).all()
