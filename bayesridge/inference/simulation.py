@@ -1,6 +1,7 @@
 """Data sets simulated from a PyMC model's prior, and put into the model with no new compilation."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import UNCOMPILED, at_each, compiled, layout_of, plain
 
 # PyMC leaves the constant out of these densities, or a user has written them.
-_WITHOUT_CONSTANTS = ("Flat", "HalfFlat", "CAR", "ICAR", "Custom", "Simulator")
+_WITHOUT_CONSTANTS = ("Flat", "HalfFlat", "CAR", "ICAR", "LKJCorr", "Custom", "Simulator")
 
 
 def unnormalised_priors(model: PyMCModel) -> list[str]:
@@ -26,6 +27,8 @@ def unnormalised_priors(model: PyMCModel) -> list[str]:
             return False
         names = [kind.__name__ for kind in type(op).__mro__]
         is_from_elsewhere = not type(op).__module__.startswith(("pymc.", "pytensor."))
+        if "LKJCholeskyCov" in names[0]:
+            return not _has_lkj_constant()
         return is_from_elsewhere or any(name.startswith(_WITHOUT_CONSTANTS) for name in names)
 
     def is_unnormalised(rv: Any) -> bool:
@@ -36,6 +39,15 @@ def unnormalised_priors(model: PyMCModel) -> list[str]:
         return way in ("ordered", "chain") or any(is_doubtful(one.owner.op) for one in parts)
 
     return [one.name for one in [*filter(is_unnormalised, model.free_RVs), *model.potentials]]
+
+
+@cache
+def _has_lkj_constant() -> bool:
+    """Return whether this PyMC normalises a covariance's prior. PyMC 5 inverts the constant."""
+    pm = backend.import_pymc()
+    prior = pm.LKJCholeskyCov.dist(n=2, eta=3, sd_dist=pm.Exponential.dist(1), compute_corr=False)
+    at_the_identity = pm.logp(prior, np.array([1.0, 0, 1])).eval(**UNCOMPILED)
+    return bool(np.isclose(at_the_identity, np.log(15 / 16) - 2))
 
 
 def why_no_prior_draws(model: PyMCModel, names: Collection[str] | None = None) -> str | None:

@@ -116,7 +116,7 @@ def test_correlated_slopes(rng):
     with pm.Model() as model:
         sd_dist = pm.LogNormal.dist(0, 0.25, shape=2)
         root, _, _ = pm.LKJCholeskyCov("L", n=2, eta=3, sd_dist=sd_dist)
-        effects = pm.MvNormal("effects", np.zeros(2), chol=root, shape=(3, 2))
+        effects = pm.Deterministic("effects", pm.Normal("z", shape=(3, 2)) @ root.T)
         noise = pm.LogNormal("sigma", 0, 0.25)
         pm.Normal("y", (effects[group] * X).sum(axis=1), noise, observed=y)
     fit = br.Exact(model).fit()
@@ -134,7 +134,9 @@ def test_correlated_slopes(rng):
     crosses = among[:, 1] @ X.T * (group == 0)
     evidence, weights, effect = densely(y, covariances, log_priors, crosses, second**2)
     table = fit.summary()
-    assert fit.log_evidence == pytest.approx(evidence, abs=1e-4)
+    # PyMC 5 divides by the constant of the correlation's density, 15 / 16, and the fit must say so.
+    is_off = "arbitrary" in fit.message
+    assert fit.log_evidence == pytest.approx(evidence - is_off * 2 * np.log(15 / 16), abs=1e-4)
     means = table.loc[["L_stds[1]", "L_corr[0, 1]", "sigma"], "mean"]
     assert_allclose(means, np.array([second, rho, sigma]) @ weights, atol=1e-4)
     assert_allclose(table.loc["effects[0, 1]", ["mean", "sd"]], effect, atol=1e-4)

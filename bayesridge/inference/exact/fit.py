@@ -42,7 +42,8 @@ class ExactFit(PosteriorHolder):
     ) -> None:
         self._solution, self._draw, self._observed = solution, draw, observed
         self.log_evidence = solution.grid.log_integral
-        self.accuracy = max(solution.error, 1e-12)
+        # PyMC 5 has some constants of its densities in single precision.
+        self.accuracy = max(solution.error, 1e-7)
         self.integrated_out, self.on_lattice = solution.gaussian, solution.others
 
     @cached_property
