@@ -40,7 +40,7 @@ MUTATIONS = {
     "tests/bounds": [
         ("bounds/pac_bayes.py", "q + np.sqrt(budget / 2))", "q + np.sqrt(budget / 4))"),
         ("bounds/pac_bayes.py", "betainccinv(wrong + 1", "betainccinv(wrong + 2"),
-        ("bounds/certificate.py", "np.minimum(2 * self.bound", "np.minimum(1.5 * self.bound"),
+        ("bounds/guarantee.py", "np.minimum(2 * self.bound", "np.minimum(1.5 * self.bound"),
     ],
     "tests/verify": [
         ("verify/judge.py", "2 * self.tests * float", "self.tests * float"),

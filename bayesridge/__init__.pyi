@@ -94,6 +94,7 @@ from .verify.agreement import agreement as agreement
 from .verify.calibration import calibrate as calibrate
 from .verify.diagnosis import diagnose as diagnose
 from .workflows.certify import certify_table as certify_table
+from .workflows.check import check as check
 from .workflows.compare import compare as compare
 from .workflows.compare import compare_to_truth as compare_to_truth
 from .workflows.fit import fit_table as fit_table

@@ -44,6 +44,8 @@ RESULTS = {
     "posterior.classifier": ["LogLinearClassifier"],
     "truth.of_model": ["ModelTruth"],
     "inference.exact.fit": ["ExactFit"],
+    "evaluate.model_fit": ["ModelFit"],
+    "reports.check": ["Check"],
     "reports.certificate": ["TableCertificate"],
     "reports.comparison": ["Comparison"],
     "reports.scores": ["Scores"],

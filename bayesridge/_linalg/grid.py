@@ -168,20 +168,24 @@ class Grid:
             np.abs([(signed * self.t**power).sum(axis=0) for power in range(3)]).max(0)
         )
 
-    def confirmed(self, log_density: LogDensity, tolerance: float) -> tuple["Grid", float]:
-        """Return a grid, finer if need be, and how far its sums lie from those of a coarser one.
+    def confirmed(self, log_density: LogDensity, tolerance: float) -> "Confirmed":
+        """Return a grid, finer if need be, beside a coarser one that shares no node with it.
 
-        The two share no node. If the nodes run out first, the distance is above ``tolerance``.
+        If the nodes run out first, the error is above ``tolerance``.
         """
-        coarser = replace(self.plan, steps=self.plan.steps * _COARSER, shift=0.37)
-        grid, gaps = self, [self._distance(Grid(log_density, coarser))]
-        while max(gaps[-2 if len(gaps) > _FEW_ROUNDS else -1 :]) > tolerance:
+        shifted = replace(self.plan, steps=self.plan.steps * _COARSER, shift=0.37)
+        grid, coarser = self, Grid(log_density, shifted)
+        gaps = [grid._distance(coarser)]
+        while True:
+            error = max(gaps[-2:]) if len(gaps) > _FEW_ROUNDS else gaps[-1]
+            if error <= tolerance:
+                return Confirmed(grid, coarser, error)
             try:
-                finer = Grid(log_density, grid._finer(np.full(len(coarser.steps), _COARSER**1.5)))
+                finer = Grid(log_density, grid._finer(np.full(len(shifted.steps), _COARSER**1.5)))
             except TooManyNodesError:
-                break
-            grid, gaps = finer, [*gaps, finer._distance(grid)]
-        return grid, max(gaps[-2 if len(gaps) > _FEW_ROUNDS else -1 :])
+                return Confirmed(grid, coarser, error)
+            grid, coarser = finer, grid
+            gaps.append(grid._distance(coarser))
 
     def _distance(self, other: "Grid") -> float:
         """Return the largest difference in the log integral, or in a moment of the standard t."""
@@ -229,6 +233,14 @@ class Grid:
         values, below = self.points[:, axis], self._cdf_of(axis)
         low, high = (np.full(probabilities.shape, end) for end in (values.min(), values.max()))
         return find_roots(lambda z: below(z) - probabilities, low, high, fatol=1e-12)
+
+
+class Confirmed(NamedTuple):
+    """A grid, and how far its sums lie from those of a coarser one."""
+
+    grid: Grid
+    coarser: Grid
+    error: float
 
 
 def _within(box: Array, most: int) -> Array:

@@ -91,7 +91,7 @@ def further_modes(log_density: LogDensity, first: Mode, points: Array, climbs: i
 
     def climb_from(index: int) -> None:
         found = climb(log_density, points[index], modes)
-        if all(found is not mode for mode in modes):
+        if np.isfinite(found.log_mass) and all(found is not mode for mode in modes):
             modes.append(found)
 
     def is_apart(index: int, mode: Mode) -> bool:

@@ -109,6 +109,11 @@ class Factors:
             return None
         return lu if np.array_equal(lu.perm_r, np.arange(matrix.shape[0])) else None
 
+    def blur(self, vectors: Array) -> Array:
+        """Return the rounding of each vector's coarsest entry, in sds given the other entries."""
+        standard = np.abs(vectors[:, self._elimination.order]) / self._scales
+        return np.asarray(np.finfo(float).eps * standard.max(axis=1))
+
     def solve(self, vectors: Array) -> Array:
         """Return each matrix's inverse times its vector."""
         return self._restored(self._scales * vectors[:, self._elimination.order])

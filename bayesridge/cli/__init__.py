@@ -4,6 +4,7 @@ import typer
 
 from bayesridge import __version__
 from bayesridge.cli.certify import certify
+from bayesridge.cli.check import check
 from bayesridge.cli.compare import compare
 from bayesridge.cli.console import checked_output, guarded
 from bayesridge.cli.fit import fit, predict
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (compare, fit, predict, study, certify):
+for command in (check, compare, fit, predict, study, certify):
     app.command()(guarded(grouped(command)))
 
 

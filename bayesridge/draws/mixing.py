@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from bayesridge._base.arrays import Array
 from bayesridge.draws.containers import import_arviz
@@ -155,3 +156,19 @@ def pareto_k(log_ratios: Array) -> Array:
     flat = log_ratios.reshape(*log_ratios.shape[:-2], -1)
     with ignoring(Warning):
         return np.asarray(np.fmin(np.apply_along_axis(shape, -1, flat), np.inf))
+
+
+def left_out_weights(log_likelihoods: Array) -> tuple[Array, Array]:
+    """Return ArviZ's smoothed weights (rows, draws) that leave out each row, and Pareto's k."""
+    import xarray as xr
+
+    # ArviZ 1 refuses a row whose largest ratios are equal.
+    jitter = 1e-9 * np.random.default_rng(0).standard_normal(log_likelihoods.shape[-1])
+    logs, arviz = log_likelihoods + jitter, import_arviz()
+    with ignoring(Warning):
+        if hasattr(arviz, "psislw"):
+            log_weights, k = arviz.psislw(-logs)
+        else:
+            log_weights, k = xr.DataArray(logs, dims=("row", "draw")).azstats.psislw(dim="draw")
+            log_weights = log_weights.transpose("row", "draw")
+    return softmax(np.asarray(log_weights), axis=-1), np.asarray(k)

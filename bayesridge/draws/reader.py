@@ -47,7 +47,12 @@ def is_draws(value: Any) -> bool:
     if isinstance(value, str):
         return bool(Path(value).suffix) or Path(value).is_file()
     kinds = (Draws, Mapping, list, tuple, PathLike)
-    return isinstance(unwrapped(value), kinds) or hasattr(value, "__array__") or is_arviz(value)
+    is_foreign = hasattr(value, "__array__") or is_arviz(value) or _is_from_numpyro(value)
+    return isinstance(unwrapped(value), kinds) or is_foreign
+
+
+def _is_from_numpyro(value: object) -> bool:
+    return hasattr(value, "get_samples") and hasattr(value, "get_extra_fields")
 
 
 def _groups_of(value: Any, name: str) -> Groups | None:
@@ -55,6 +60,8 @@ def _groups_of(value: Any, name: str) -> Groups | None:
     if is_arviz(value):
         is_variable = type(value).__name__ == "DataArray"
         return Groups(value.to_dataset(name=name) if is_variable else value)
+    if _is_from_numpyro(value):
+        return sources.of_numpyro(value)
     if isinstance(value, Mapping):
         return sources.of_dict(value)
     if hasattr(value, "iloc") and value.ndim == 2:

@@ -48,6 +48,14 @@ def of_dict(given: Mapping[Any, Any]) -> Groups:
     )
 
 
+def of_numpyro(mcmc: Any) -> Groups:
+    """Read NumPyro's ``MCMC`` object, with its divergences."""
+    draws = {k: np.asarray(v) for k, v in mcmc.get_samples(group_by_chain=True).items()}
+    stats = {k: np.asarray(v) for k, v in mcmc.get_extra_fields(group_by_chain=True).items()}
+    flags = {name: stats[name] for name in stats if name == "diverging"}
+    return Groups({"posterior": dataset(draws), "sample_stats": dataset(flags)})
+
+
 def of_table(table: Any, name: str) -> Groups:
     """Read a table with a row for each draw, and a column for each entry of each variable."""
     table = table.rename(columns=lambda key: f"{name}[{key}]" if isinstance(key, int) else key)

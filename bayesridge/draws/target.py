@@ -9,6 +9,7 @@ from bayesridge._base.arrays import Array, row_blocks
 from bayesridge._base.labels import order_of
 from bayesridge.draws.foreign import as_linear
 from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.numpyro_program import Program
 from bayesridge.errors import InputError
 
 
@@ -45,6 +46,34 @@ class Target:
             raise InputError("log_prob and grad must be functions of one vector of parameters.")
         self.log_prob, self.grad = log_prob, grad
         self.names = None if names is None else tuple(map(str, names))
+
+    @staticmethod
+    def from_numpyro(program: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Target":
+        """Return the density of a NumPyro model, by which `agreement` judges NumPyro's own draws.
+
+        Parameters
+        ----------
+        program : function
+            The model. Its parameters must be continuous.
+        args, kwargs
+            Its arguments, as they were given to ``mcmc.run`` after the key.
+
+        Returns
+        -------
+        Target
+            It takes an ``MCMC`` object, or its draws under the model's own names.
+        """
+        if not callable(program):
+            raise InputError(f"program must be a function, but got {type(program).__name__}.")
+        return ProgramTarget(Program(program, args, kwargs))
+
+
+class ProgramTarget(Target):
+    """The density of a NumPyro model, which knows the way from its parameters to a vector."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        super().__init__(program.log_value, lambda point: program.value_and_slope(point)[1])
 
 
 class ModelTarget(Target):

@@ -71,14 +71,14 @@ class Sensitivity:
     conflict: PerReplicate
     note: str
     _path: Callable[[], ScalePath]
-    _shifts_by_prior: Mapping[str, Array] = field(default_factory=dict)
+    _by_prior: Mapping[str, power_scaling.Response] = field(default_factory=dict)
 
     @property
     def by_prior(self) -> "pd.DataFrame":
         """The part of ``shift`` that each top-level prior gives, in a column under its name."""
         import pandas as pd
 
-        shifts = self._shifts_by_prior or {"prior": self.shift}
+        shifts = {name: own.shift for name, own in self._by_prior.items()} or {"prior": self.shift}
         return pd.DataFrame({k: v.ravel() for k, v in shifts.items()}, self.summary().index)
 
     def summary(self) -> "pd.DataFrame":
@@ -131,7 +131,10 @@ def prior_sensitivity(
     >>> found.shift.round(3), round(found.conflict, 3)
     (array([-0.476]), 0.201)
     """
-    posterior = with_a_model(posterior) if is_draws(posterior) else unwrapped(posterior)
+    posterior = unwrapped(posterior)
+    knows_its_prior = isinstance(posterior, Draws) and LOG_PRIOR in posterior.sample_stats
+    if is_draws(posterior) and not knows_its_prior:
+        posterior = with_a_model(posterior)
     if isinstance(posterior, ConjugatePosterior | HierarchicalPosterior) and prior is not None:
         raise InputError("This fit knows its own prior. Leave out prior.")
     if X is not None and isinstance(posterior, ExactPosterior):
@@ -200,8 +203,8 @@ def _of_draws(draws: Draws, prior: Any, quantities: LinearDraws) -> Sensitivity:
         chance, about_conflict = conflict.draws_test(draws, prior)
     note = f"{note} {listed(parts)}. {about_conflict}".strip() if parts else about_conflict
     found = _sensitivity(quantities, power_scaling.of_draws(quantities, log_prior), chance, note)
-    shifts = {name: power_scaling.of_draws(quantities, own).shift for name, own in parts.items()}
-    return replace(found, _shifts_by_prior=shifts)
+    responses = {name: power_scaling.of_draws(quantities, own) for name, own in parts.items()}
+    return replace(found, _by_prior=responses)
 
 
 def _of_hierarchy(posterior: HierarchicalPosterior) -> Sensitivity:
@@ -256,9 +259,8 @@ def conclusion_of(found: Sensitivity) -> str:
         )
     if found.shift.any():
         sentences.append(_on_the_weaker_prior(found))
-    if len(found._shifts_by_prior) > 1:
-        name, shifts = max(found._shifts_by_prior.items(), key=lambda item: np.abs(item[1]).max())
-        moved = names[int(np.abs(shifts).argmax())]
+    if len(found._by_prior) > 1:
+        moved, name = found.by_prior.abs().stack().idxmax()
         sentences.append(f"The prior of {name} has the largest effect, on {moved}; see by_prior.")
     if not np.isnan(found.conflict):
         in_conflict = found.conflict < conflict.CONFLICT

@@ -36,14 +36,22 @@ def load_model(path: PathLike) -> Callable[[Array, Array], PyMCModel]:
 
 def load_function(path: PathLike, name: str, signature: str) -> Any:
     """Run a Python file, and return its function of this name."""
+    function = load_variable(path, name, signature)
+    if not callable(function):
+        raise InputError(f"{path} must define {name}{signature}.")
+    return function
+
+
+def load_variable(path: PathLike, name: str, description: str) -> Any:
+    """Run a Python file, and return its variable of this name."""
     if not Path(path).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     backend.import_pymc()
     with blaming(str(path)):
-        function = runpy.run_path(str(path), run_name="user_model").get(name)
-    if not callable(function):
-        raise InputError(f"{path} must define {name}{signature}.")
-    return function
+        variables = runpy.run_path(str(path), run_name="user_model")
+    if name not in variables:
+        raise InputError(f"{path} must define {name}{description}.")
+    return variables[name]
 
 
 @contextmanager

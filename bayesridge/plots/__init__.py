@@ -2,7 +2,7 @@
 
 from bayesridge.plots.boundaries import decision_boundaries
 from bayesridge.plots.certificates import bounds
-from bayesridge.plots.checks import loo_pit, residuals
+from bayesridge.plots.checks import calibration_curve, loo_pit, residuals
 from bayesridge.plots.posteriors import coefficients, predicted_against_observed, predictive_band
 from bayesridge.plots.priors import sensitivity
 from bayesridge.plots.ridge import criteria, ellipse
@@ -13,6 +13,7 @@ from bayesridge.plots.verdicts import distribution_gaps
 
 __all__ = [
     "bounds",
+    "calibration_curve",
     "coefficients",
     "criteria",
     "curves",

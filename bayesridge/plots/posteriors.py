@@ -22,21 +22,24 @@ _MOST_COEFFICIENTS = 20
 def coefficients(
     posteriors: Mapping[str, CoefficientPosterior | Draws] | CoefficientPosterior | Draws,
     *,
-    real_units: bool = False,
+    level: float = 0.9,
+    real_units: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each coefficient's median and its 50% and 95% intervals under each posterior.
+    """Draw each coefficient's median, its 50% interval and a wider one, under each posterior.
 
-    Coefficients have different units, so each is divided by its sd under the first posterior.
-    The first one's are shown, matched by name. Of more than 20, those furthest from 0 are
-    shown. An intercept so far out that it would hide the slopes is left out.
+    The first one's are shown, matched by name. Of more than 20, those furthest from 0 in sds are
+    shown. An intercept that would hide the slopes is left out.
 
     Parameters
     ----------
     posteriors : dict of CoefficientPosterior, or one
         The posteriors, each of one data set, by the name that the legend gives each.
+    level : float
+        The probability of the wider interval.
     real_units : bool
-        Whether to draw the slopes as they are, without dividing them, and no intercept.
+        Whether to draw the slopes as they are, and no intercept. Otherwise each coefficient is
+        divided by its sd under the first posterior, which suits those of very different sizes.
     ax : matplotlib Axes, optional
         The axes to draw on. By default a new figure is made.
 
@@ -66,8 +69,8 @@ def coefficients(
         shared = [(row, j) for row, j in enumerate(shown) if first.names[j] in posterior.names]
         rows, units = np.array([row + offset for row, _ in shared]), unit[[j for _, j in shared]]
         own = [posterior.names.index(first.names[j]) for _, j in shared]
-        for level, width in ((0.95, 1.2), (0.5, 3.5)):
-            lower, upper = (end[own] / units for end in posterior.interval(level))
+        for share, width in ((level, 1.2), (0.5, 3.5)):
+            lower, upper = (end[own] / units for end in posterior.interval(share))
             ax.hlines(rows, lower, upper, color=colour, linewidth=width)
         median = posterior.interval(1e-12)[0][own] / units  # where the narrowest interval lies
         ax.plot(median, rows, marker, color=colour, ms=5, mfc="white", label=literal(label))
@@ -75,9 +78,10 @@ def coefficients(
     ax.set_yticks(range(len(shown)), [literal(first.names[j], 28) for j in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     divided = "" if real_units else f" / its {literal(first_label)} sd"
-    ax.set_xlabel(f"coefficient{divided} (50% and 95% intervals)")
+    ax.set_xlabel(f"coefficient{divided} (50% and {100 * level:g}% intervals)")
     ax.set_ylabel("coefficient" + ("" if len(shown) == len(order) else f" (20 of {len(order)})"))
-    ax.legend()
+    if len(posteriors) > 1:
+        ax.legend()
     return ax
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
@@ -38,6 +38,7 @@ def heat_map(
 
     If one setting is the truths' and the other the learners', a dot marks each truth's least mean.
     Maps that differ only in a third setting share their colours. Grey is below a logarithmic scale.
+    A coverage has linear colours, which are white at its nominal level.
 
     Parameters
     ----------
@@ -85,6 +86,8 @@ def heat_map(
     norm, floored = _colours(alike["mean"].to_numpy())
     shown = np.ma.maximum(values, norm.vmin / 2) if floored else values
     colours: Any = {"norm": norm, "cmap": colormaps["viridis"].with_extremes(under="0.75")}
+    if metric.endswith("coverage"):
+        colours, floored, shown = _about_the_level(alike["mean"], results), False, values
     mesh = ax.pcolormesh(_edges(across), _edges(up), shown, rasterized=True, **colours)
     extend = "min" if floored else "neither"
     ax.figure.colorbar(mesh, ax=ax, label=label_of(results, metric), extend=extend)
@@ -272,6 +275,16 @@ def _edges(centres: Array) -> Array:
 def _halfway(centres: Array) -> Array:
     padded = np.pad(centres, 1, "reflect", reflect_type="odd")
     return np.asarray((padded[1:] + padded[:-1]) / 2)
+
+
+def _about_the_level(coverages: Any, results: "xr.Dataset") -> dict[str, Any]:
+    """Return linear colours that are white at the nominal level, and red below it."""
+    level = float(results.attrs.get("level", 0.9))
+    reach = max(float((coverages - level).abs().max()), 0.02)
+    low, high = max(level - reach, 0.0), min(level + reach, 1.0)
+    # No coverage lies beyond 0 or 1, so that part of the colours is cut off.
+    shades = colormaps["RdBu"]((np.linspace(low, high, 256) - level + reach) / (2 * reach))
+    return {"norm": Normalize(low, high), "cmap": ListedColormap(shades)}
 
 
 def _colours(values: Array) -> tuple[Any, bool]:

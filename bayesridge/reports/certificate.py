@@ -1,7 +1,7 @@
 """The guarantees for a table, and their document."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayesridge._base.text import printable_lines, show, show_upper
 from bayesridge.bounds.guarantee import Certificate, HeldOutCertificate, PacBayesCertificate
@@ -9,12 +9,9 @@ from bayesridge.losses import ZeroOne
 from bayesridge.posterior.classifier import LinearClassifier
 from bayesridge.posterior.coefficients import GaussianPosterior
 from bayesridge.posterior.point import PointEstimate
-from bayesridge.reports.document import Document, Picture, Table
+from bayesridge.reports.document import Document, Table
 from bayesridge.reports.html import fragment
 from bayesridge.tables.encode.encoding import Encoding
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,14 +163,4 @@ def certificate_document(result: TableCertificate, title: str, pac_bayes: bool =
         for label, one in bounds.items()
     ]
     table = Table("Bounds", ["", "bound", "observed", "n"], rows, note)
-    picture = Picture("The bounds beside the observed errors", lambda: _draw(bounds))
-    return Document(title, conclusion, [table], [picture])
-
-
-def _draw(bounds: dict[str, Certificate]) -> "Figure":
-    from bayesridge import plots
-    from bayesridge.plots.style import panels
-
-    figure, (ax,) = panels(1, height=2.4)
-    plots.bounds(bounds, ax=ax)
-    return figure
+    return Document(title, conclusion, [table], pictures=[])

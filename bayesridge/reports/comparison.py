@@ -10,11 +10,12 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import printable_lines, show, show_with_error
 from bayesridge.evaluate.estimate import Estimate
-from bayesridge.evaluate.quantities import as_vector
 from bayesridge.features import polynomial_features
+from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.reports.html import fragment
 from bayesridge.reports.scores import Scores, judgement
+from bayesridge.reports.verdicts import draw_chains, draw_gaps
 from bayesridge.truth.base import KnownTruth
 from bayesridge.truth.designs import Polynomial
 from bayesridge.truth.regression import Truth
@@ -33,7 +34,6 @@ _LABELS = {
     "laplace": "Laplace",
     "smc": "SMC",
 }
-_MOST_TRACES = 6
 _FEWEST_POINTS = 3
 
 
@@ -119,11 +119,13 @@ def comparison_document(result: Comparison, title: str, target: str = "y") -> Do
             verdicts[label] = found
             conclusion.append(f"Verdict{on}: {found.verdict}. {found.message}")
             caption = f"Distribution functions{of}, less the exact ones"
-            pictures.append(Picture(caption, partial(_draw_gaps, found)))
+            pictures.append(Picture(caption, partial(draw_gaps, found)))
         conclusion.append(diagnosis.message)
         # The order of independent draws, or of a population, shows nothing.
         if is_chain(diagnosis):
-            trace, rank = (partial(_draw_chains, scores, kind) for kind in ("trace", "rank"))
+            trace, rank = (
+                partial(draw_chains, scores.posterior, kind) for kind in ("trace", "rank")
+            )
             pictures.append(Picture(f"Traces{of}: the chains should overlap", trace))
             pictures.append(Picture(f"Ranks{of}: no chain should stand apart", rank))
     conclusion += _ranking(result)
@@ -293,7 +295,11 @@ def _draw(result: Comparison, target: str) -> "Figure":
         return figure
     if result.truth is None or not isinstance(result.truth.design, Polynomial):
         fitted = _first(result).posterior.predict(result.X_test).mean
-        plots.predicted_against_observed(fitted, result.y_test, target=target, ax=right)
+        is_classifier = (
+            _first(result).posterior.predict(result.X_test[:1]).likelihood == Bernoulli()
+        )
+        draw = plots.calibration_curve if is_classifier else plots.predicted_against_observed
+        draw(fitted, result.y_test, target=target, ax=right)
         right.set_title("The scored rows, predicted by the fit to all rows")
         return figure
     x = np.linspace(-3, 3, 121)
@@ -303,26 +309,3 @@ def _draw(result: Comparison, target: str) -> "Figure":
     plots.predictive_band(x, predictives, truth=result.truth.mean(X), ax=right)
     right.set_title("Predictions against the truth")
     return figure
-
-
-def _draw_gaps(found: Agreement) -> "Figure":
-    from bayesridge import plots
-    from bayesridge.plots.style import panels
-
-    figure, (ax,) = panels(1)
-    plots.distribution_gaps(found, ax=ax)
-    return figure
-
-
-def _draw_chains(scores: Scores, kind: Any) -> "Figure":
-    """Draw the chains of the coefficients that mixed worst."""
-    from bayesridge.draws import containers, figures, mixing
-    from bayesridge.plots.style import literal
-
-    draws: Any = as_vector(scores.posterior)
-    worst = np.sort(np.argsort(mixing.ess(np.moveaxis(draws.coef, -1, 0)))[:_MOST_TRACES])
-    labels = [f"{j}: {literal(draws.names[j])}" for j in worst]
-    data = containers.build(
-        {"posterior": {"w": draws.coef[..., worst]}}, {"w": [containers.Axis("coef", labels)]}, 0
-    )
-    return figures.chain_figure(data, kind)

@@ -11,7 +11,7 @@ from bayesridge._base.arrays import Array
 from bayesridge._base.copies import replaced
 from bayesridge._base.text import listed, printable_lines, show, show_beside
 from bayesridge.draws.linear import LinearDraws
-from bayesridge.evaluate.sensitivity import Sensitivity, conclusion_of, prior_sensitivity
+from bayesridge.evaluate.sensitivity import conclusion_of, prior_sensitivity
 from bayesridge.learners.exact.hierarchical import conditional
 from bayesridge.learners.exact.prior_scale import is_flat
 from bayesridge.posterior.coefficients import coefficient_table, training_rows
@@ -19,6 +19,7 @@ from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.protocols import PosteriorHolder
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.reports.html import fragment
+from bayesridge.reports.verdicts import draw_scales
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -158,7 +159,9 @@ def fit_document(result: TableFit, title: str, level: float) -> Document:
         ["row", "observed", "predicted without it", "leverage", "Cook's distance"],
         [[str(row), *map(show, values)] for row, *values in result.influential.itertuples()],
     )
-    picture = Picture("Coefficients, and leave-one-out predictions", lambda: _draw(result, target))
+    picture = Picture(
+        "Coefficients, and leave-one-out predictions", lambda: _draw(result, target, level)
+    )
     checks = Picture("Residuals, and whether the intervals are right", lambda: _draw_checks(result))
     return Document(title, conclusion, [coefficients, influential], [picture, checks])
 
@@ -201,7 +204,7 @@ def with_sensitivity(document: Document, result: TableFit) -> Document:
         [[name, *map(show, row[:4]), f"{row[4]:z.0%}"] for name, *row in columns.itertuples()],
         "The weaker prior has half the precision. The share is that of the posterior's precision.",
     )
-    picture = Picture("The fit under a narrower or a wider prior", lambda: _draw_scales(found))
+    picture = Picture("The fit under a narrower or a wider prior", lambda: draw_scales(found))
     return document._replace(
         conclusion=[*document.conclusion, conclusion_of(found)],
         tables=[*document.tables, table],
@@ -209,24 +212,18 @@ def with_sensitivity(document: Document, result: TableFit) -> Document:
     )
 
 
-def _draw_scales(found: Sensitivity) -> "Figure":
-    from matplotlib.figure import Figure
-
-    from bayesridge import plots
-
-    return plots.sensitivity(found, figure=Figure())
-
-
-def _draw(result: TableFit, target: str) -> "Figure":
+def _draw(result: TableFit, target: str, level: float) -> "Figure":
     from bayesridge import plots
     from bayesridge.plots.style import panels
 
     figure, (left, right) = panels(2)
     observed = result._observed
-    plots.coefficients({"posterior": result.posterior}, ax=left)
+    plots.coefficients(result.posterior, level=level, ax=left)
     predicted = result._predicted
     known = ~np.isnan(predicted)
-    plots.predicted_against_observed(predicted[known], observed[known], target=target, ax=right)
+    is_classifier = result.posterior.likelihood == Bernoulli()
+    draw = plots.calibration_curve if is_classifier else plots.predicted_against_observed
+    draw(predicted[known], observed[known], target=target, ax=right)
     return figure
 
 

@@ -7,9 +7,11 @@ from bayesridge._base.files import PathLike, check_writable
 from bayesridge.draws.linear import LinearDraws
 from bayesridge.errors import InputError
 from bayesridge.reports.certificate import TableCertificate, certificate_document
+from bayesridge.reports.check import Check, check_document
 from bayesridge.reports.comparison import Comparison, comparison_document
 from bayesridge.reports.fit import TableFit, fit_document, with_sensitivity
 from bayesridge.reports.html import write_page
+from bayesridge.reports.results import document_of
 from bayesridge.reports.study import study_document
 
 
@@ -19,7 +21,7 @@ def report(result: Any, path: PathLike, *, title: str | None = None, level: floa
     Parameters
     ----------
     result : object
-        What `fit_table`, `certify_table`, `compare`, `compare_to_truth` or `run_study` returned.
+        A check, a verdict, a certificate, a comparison, a study, a score or a posterior.
     path : str or path
         The file to write, whole or not at all.
     title : str, optional
@@ -29,8 +31,9 @@ def report(result: Any, path: PathLike, *, title: str | None = None, level: floa
     """
     check_writable(path)
     seed: int | str | None = ""
+    level = checks.probability("level", level)
     if isinstance(result, TableFit):
-        target, level = result.posterior.encoding.target, checks.probability("level", level)
+        target = result.posterior.encoding.target
         document = with_sensitivity(fit_document(result, title or target, level), result)
         notices, seed = result.notices, "" if isinstance(result.posterior, LinearDraws) else None
     elif isinstance(result, TableCertificate):
@@ -41,9 +44,14 @@ def report(result: Any, path: PathLike, *, title: str | None = None, level: floa
     elif "per_replicate" in getattr(result, "data_vars", ()):
         document = study_document(result, title or "Study")
         notices, seed = result.attrs["notes"].splitlines(), result.attrs["seed"]
+    elif isinstance(result, Check):
+        document, notices = check_document(result, title or "Check"), list(result.notices)
     else:
-        raise InputError(
-            "report takes the result of fit_table, certify_table, compare, compare_to_truth or "
-            f"run_study, and then a path, but got {type(result).__name__}."
-        )
+        found = document_of(result, level)
+        if found is None:
+            raise InputError(
+                "report takes a check, a verdict, a certificate, a comparison, a study, a score or "
+                f"a posterior, and then a path, but got {type(result).__name__}."
+            )
+        document, notices = found._replace(title=title or found.title), []
     write_page(document, path, seed, notices)

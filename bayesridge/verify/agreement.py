@@ -18,7 +18,7 @@ from bayesridge._base.text import Worded, printable_lines
 from bayesridge.draws.base import AnyDraws, equally_weighted
 from bayesridge.draws.foreign import as_linear
 from bayesridge.draws.reader import is_draws, read_draws
-from bayesridge.draws.target import Target
+from bayesridge.draws.target import ProgramTarget, Target
 from bayesridge.errors import InputError, warn
 from bayesridge.inference.exact.fit import ExactFit
 from bayesridge.inference.from_bambi import is_bambi, pymc_model_of, with_hidden_parameters
@@ -28,7 +28,7 @@ from bayesridge.posterior.protocols import unwrapped
 from bayesridge.verify import wording
 from bayesridge.verify.decision import Verdict, decide
 from bayesridge.verify.density.reference import Density
-from bayesridge.verify.density.sources import of_model, of_target
+from bayesridge.verify.density.sources import of_model, of_program, of_target
 from bayesridge.verify.exact import of_exact
 from bayesridge.verify.gaps import Gap
 from bayesridge.verify.integrated import Integrated
@@ -219,6 +219,9 @@ def _reference(
     elif is_model(exact):
         with of_model(_one_run(read_draws(draws)), exact, var_names) as problem:
             yield Density(problem, level, tolerance, rng).measured_if_needed(level)
+    elif isinstance(exact, ProgramTarget):
+        problem = of_program(_one_run(read_draws(draws)), exact._program, var_names)
+        yield Density(problem, level, tolerance, rng).measured_if_needed(level)
     elif isinstance(exact, Target):
         problem = of_target(_one_run(read_draws(draws)), exact, var_names)
         yield Density(problem, level, tolerance, rng).measured_if_needed(level)

@@ -94,7 +94,22 @@ def perfect_fit():
     pm.Normal("y", pm.Normal("a") * np.arange(9.0), pm.HalfNormal("s"), observed=0.3 * np.arange(9))
 
 
+def flat_log_scale():
+    pm.Normal(
+        "y", pm.Normal("a", 0, pm.math.exp(pm.Flat("s")), shape=4), observed=4 * np.arange(4.0)
+    )
+
+
+def shares_that_sum_to_1():
+    x = np.random.default_rng(0).random(30) / 10
+    pm.Normal(
+        "y", np.c_[np.ones(30), x, 1 - x] @ pm.Flat("b", shape=3), pm.HalfNormal("s"), observed=x**2
+    )
+
+
 IMPROPER = {
+    flat_log_scale: "s shrinks",
+    shares_that_sum_to_1: "combination of b",
     collinear: "combination of a, b",
     flat_scale: "tau grows",
     plateau_far_below_the_peak: "tau shrinks",
@@ -114,3 +129,20 @@ def test_a_moment_that_does_not_exist_is_not_given_a_number():
     assert np.isnan(table.loc["tau", "mean"])
     assert table.loc["tau", "sd"] == table.loc["mu", "sd"] == np.inf
     assert np.isfinite(table.loc["a[0]"]).all()
+
+
+def test_a_deterministic_with_a_step_or_a_pole_is_left_to_the_draws():
+    def write():
+        p = pm.Beta("p", 8, 4)
+        for name, value in {"odds": p / (1 - p), "above": p > 0.6, "pole": 1 / (p - 0.5)}.items():
+            pm.Deterministic(name, value)
+
+    fit = br.Exact(model_of(write)).fit()
+    assert_allclose(fit.summary()["mean"], [8 / 12, 8 / 3], rtol=1e-6)
+    assert "Only in the draws: above, pole." in repr(fit)
+
+
+def test_data_far_from_0_are_still_gaussian(rng):
+    y = 1.7e9 + 0.02 * rng.normal(size=20)
+    fit = br.Exact(model_of(lambda: pm.Normal("y", pm.Flat("a"), 0.02, observed=y))).fit()
+    assert_allclose(fit.summary().loc["a", ["mean", "sd"]], [y.mean(), 0.02 / 20**0.5], 0, 1e-6)

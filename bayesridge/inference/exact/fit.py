@@ -58,9 +58,9 @@ class ExactFit(PosteriorHolder):
     def summary(self, level: float = 0.9) -> "pd.DataFrame":
         """Return the exact mean, sd and credible interval of each parameter's entries.
 
-        A Deterministic is listed if it is linear in the parameters that were integrated out, and
-        has no more entries than the model has parameters. The others are in the draws. The interval
-        of a function of several parameters on the lattice comes from 4,000 draws.
+        A Deterministic is listed if it is linear in the parameters that were integrated out, smooth
+        in the others, and no larger than all of them. The rest are in the draws. The interval of a
+        function of several values on the lattice is good only to about a hundredth of an sd.
 
         Parameters
         ----------
@@ -70,8 +70,8 @@ class ExactFit(PosteriorHolder):
         Returns
         -------
         DataFrame
-            The columns mean, sd, lower and upper. Under a tail that is too heavy, the sd is
-            infinite and the mean may be NaN.
+            The columns mean, sd, lower and upper. If a moment does not exist, or its tail is too
+            heavy to sum, the sd is infinite and the mean may be NaN.
         """
         tail = (1 - checks.probability("level", level)) / 2
         mean, sd = self._marginals.moments()
@@ -113,4 +113,8 @@ class ExactFit(PosteriorHolder):
         return as_html(self.message, self.summary())
 
     def __repr__(self) -> str:
-        return printable_lines(f"{self.message}\n{summary_text('Exact posterior', self.summary())}")
+        lines = [self.message, summary_text("Exact posterior", self.summary())]
+        unlisted = [name for name in self._solution.layout if name not in self._marginals.variables]
+        if unlisted:
+            lines.append(f"Only in the draws: {listed(unlisted)}.")
+        return printable_lines("\n".join(lines))

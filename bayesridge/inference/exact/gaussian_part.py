@@ -129,7 +129,7 @@ class GaussianPart:
             values, slopes = self._at(vectors)
             gain = step_to_the_mean()
         logs = values + gain + (self.size * LOG_2PI - factors.log_determinant) / 2 + log_jacobian
-        rounding = factors.rounding * (1 + np.abs(gain))
+        rounding = factors.rounding * (1 + np.abs(gain)) + factors.blur(vectors[:, self.positions])
         logs[~(rounding < _MOST_ROUNDING)] = np.nan
         logs[is_outside] = -np.inf
         return Given(logs, vectors, rounding, factors)

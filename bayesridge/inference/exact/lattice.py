@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge._base.text import listed
-from bayesridge._linalg.grid import Frame, Grid, LogDensity, Plan, TooManyNodesError
+from bayesridge._linalg.grid import Confirmed, Frame, Grid, LogDensity, Plan, TooManyNodesError
 from bayesridge._linalg.modes import Mode
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.inference.exact.coordinates import Coordinates
@@ -15,6 +15,7 @@ from bayesridge.inference.exact.coordinates import Coordinates
 TOLERANCES, ROUGHEST = (1e-7, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3), 2e-3
 # In sds: the first spacing, and the distance at which the lattice starts to stretch.
 _SPACING, _BEND = 0.7, 4.5
+_OVERFLOW = 300.0
 _MOST_NODES, _MOST_ON_A_LINE = 250_000, 30_000
 
 
@@ -48,13 +49,15 @@ def check_falls(log_density: LogDensity, coordinates: Coordinates, mode: Mode) -
     """Refuse a density that levels off along an axis, however far below its peak."""
     for axis, sd in enumerate(np.linalg.norm(mode.root, axis=1)):
         is_bounded = coordinates.is_transformed[axis]
-        distances = np.array([4.0, 8, 12, 20, 30]) if is_bounded else sd * 100.0 ** np.arange(1, 6)
+        distances = np.array([4.0, 8, 12, 20, 30]) if is_bounded else 8 * sd * 1.5 ** np.arange(50)
         # On a plateau the search has run far out, and both sides look level.
         for side in (1, -1) if mode.centre[axis] > 0 else (-1, 1):
             points = mode.centre + side * np.outer(distances, np.eye(len(mode.centre))[axis])
             with np.errstate(all="ignore"):
                 logs = log_density(points) + (0 if is_bounded else np.log(distances))
-                rises = np.diff(logs[~np.isnan(logs)])[-2:]
+                # Far out, a density of 0 is only an exponential that has overflowed.
+                is_lost = np.isnan(logs) | (np.isinf(logs) & (distances > _OVERFLOW))
+                rises = np.diff(logs[~np.logical_or.accumulate(is_lost)])[-2:]
             # The last step may be spoilt by rounding.
             if len(rises) and rises.max() > -1e-3 and rises[-1] > -0.5:
                 raise improper(coordinates, axis, side)
@@ -70,7 +73,7 @@ def improper(coordinates: Coordinates, axis: int, side: int) -> ImproperPosterio
 
 def integrated(
     log_density: LogDensity, coordinates: Coordinates, modes: Sequence[Mode], tolerance: float
-) -> tuple[Grid, float]:
+) -> Confirmed:
     """Return a lattice over the modes that matter, and the error of its sums."""
     names = listed(dict.fromkeys(coordinates.names))
     # A lattice's last shell lies deeper still.
@@ -79,7 +82,7 @@ def integrated(
         # The rule on every other node errs far more than the whole one.
         grid = Grid.refined(log_density, plan, aliasing=tolerance**0.3)
         _check_lost(grid, coordinates)
-        grid, error = grid.confirmed(log_density, max(tolerance, 3 * grid.lost.sum()))
+        grid, coarser, error = grid.confirmed(log_density, max(tolerance, 3 * grid.lost.sum()))
     except TooManyNodesError:
         error = np.inf
     if error > ROUGHEST:
@@ -89,7 +92,8 @@ def integrated(
             "NUTS."
         )
     _check_lost(grid, coordinates)
-    return grid, max(error, float(grid.lost.sum() + grid.weights @ grid.outer))
+    beyond = float(grid.lost.sum() + grid.weights @ grid.outer)
+    return Confirmed(grid, coarser, max(error, beyond))
 
 
 def _plan(coordinates: Coordinates, modes: Sequence[Mode], depth: float) -> Plan:
@@ -137,7 +141,7 @@ def _check_lost(grid: Grid, coordinates: Coordinates) -> None:
     if grid.lost.sum() > 0.02:
         raise improper(coordinates, axis, 2 * side - 1)
     raise InputError(
-        f"Some mass lies where {coordinates.names[axis]} is so {'large' if side else 'small'} "
-        "that the density cannot be computed. Write a hierarchy in its other form, centred or "
-        "non-centred, or give it a prior with less mass there."
+        f"Some mass lies so near the {('lower', 'upper')[side]} end of {coordinates.names[axis]} "
+        "that the density cannot be computed. Give it a prior with less mass there. If it is the "
+        "scale of a hierarchy, write that in its other form, centred or non-centred."
     )

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 from bayesridge._base.arrays import Array, row_blocks
+from bayesridge._linalg.grid import Grid
 from bayesridge._linalg.grid_draws import draw
 from bayesridge._linalg.sparsity import Pattern, pattern_of
 from bayesridge.draws.layout import names_of
@@ -20,8 +21,8 @@ from bayesridge.inference.exact.solution import Solution
 # A Deterministic whose entries take more pairs of w than this is left to the draws.
 _MOST_PAIRS = 100_000
 # A moment is infinite, or too nearly so, if the lattice's edge has more than this share of it.
-_EDGE_SHARE = 1e-3
-_DRAWS_OF_H = 4000
+_EDGE_SHARE = 1e-5
+_DRAWS_OF_H = 40_000
 
 
 class Marginals:
@@ -76,7 +77,28 @@ class Marginals:
             if is_parameter or np.square(pattern.sum(axis=1)).sum() <= _MOST_PAIRS:
                 names.append(name)
                 patterns.append(pattern)
-        return names, sparse.vstack(patterns, format="csr")
+        rough = self._rough([name for name in names if name not in solution.space.blocks])
+        smooth = {k: v for k, v in zip(names, patterns, strict=True) if k not in rough}
+        return list(smooth), sparse.vstack(list(smooth.values()), format="csr")
+
+    def _rough(self, names: Sequence[str]) -> list[str]:
+        """Return the Deterministics on which two lattices differ, as on a step or a pole in h."""
+        if not names:
+            return []
+        solution, at_the_top = self._solution, self._entries(self._vector[None], names)[0]
+
+        def moments(grid: Grid) -> Array:
+            total = np.zeros((2, len(at_the_top)))
+            for block in row_blocks(len(grid.weights), len(self._vector), 2**20):
+                change = self._entries(self._vectors_at(grid.points[block]), names) - at_the_top
+                total += grid.weights[block] @ np.stack([change, np.square(change)])
+            return total
+
+        own, other = moments(solution.grid), moments(solution.coarser)
+        allowed = max(1e-4, 30 * solution.error) * np.stack([np.sqrt(own[1]), own[1]])
+        agree = np.all(np.abs(own - other) <= allowed + 1e-12 * np.abs(at_the_top), axis=0)
+        owners = np.repeat(names, [np.prod(solution.layout[k].shape, dtype=int) for k in names])
+        return list(dict.fromkeys(owners[~agree].tolist()))
 
     def _pattern_of(self, name: str) -> Pattern:
         part, block = self._solution.part, self._solution.space.blocks.get(name)
@@ -128,9 +150,11 @@ class Marginals:
         squares = self._variances + np.square(self._means - mean)
         squares[:, self._is_constant] = 0.0
 
+        allowed = max(_EDGE_SHARE, 100 * self._weights @ self._outer)
+
         def is_finite(values: Array) -> Array:
             edge = (self._weights * self._outer) @ values
-            return np.asarray(edge <= _EDGE_SHARE * (self._weights @ values))
+            return np.asarray(edge <= allowed * (self._weights @ values))
 
         sd = np.where(is_finite(squares), np.sqrt(self._weights @ squares), np.inf)
         return np.where(is_finite(np.sqrt(squares)), mean, np.nan), sd
@@ -176,20 +200,26 @@ class Marginals:
                 if np.any(waiting & is_monotone):
                     points = np.tile(self._top, (len(levels), 1))
                     points[:, axis] = grid.quantile(axis, levels)
-                    found = np.where(waiting & is_monotone, self._at(points)[:, entries], found)
+                    found = np.where(waiting & is_monotone, self._at(points, entries), found)
                     waiting &= ~is_monotone
         if waiting.any():
             part, rng = self._solution.part, np.random.default_rng(0)
             points = draw(grid, lambda z: (part.log_density(z), z), _DRAWS_OF_H, rng)
-            values = self._at(points)[:, entries[waiting]]
+            values = self._at(points, entries[waiting])
             found[:, waiting] = np.quantile(values, probabilities, axis=0)
         return found
 
-    def _at(self, points: Array) -> Array:
+    def _vectors_at(self, points: Array) -> Array:
+        """Return the model's vectors at some points of h, with w where it is at the top."""
         coordinates = self._solution.part.coordinates
         vectors = np.tile(self._vector, (len(points), 1))
         vectors[:, coordinates.positions], _ = coordinates.values(points)
-        return self._entries(vectors, self.variables)
+        return vectors
+
+    def _at(self, points: Array, entries: Array) -> Array:
+        blocks = row_blocks(len(points), len(self._vector), 2**20)
+        each = (self._entries(self._vectors_at(points[block]), self.variables) for block in blocks)
+        return np.concatenate([values[:, entries] for values in each])
 
 
 def _mixture_quantiles(means: Array, sds: Array, weights: Array, probabilities: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge._base.progress import watched
 from bayesridge._base.text import listed
-from bayesridge._linalg.grid import Grid
+from bayesridge._linalg.grid import Confirmed
 from bayesridge._linalg.grid_draws import draw
 from bayesridge._linalg.modes import Mode, climb, further_modes, heights_at
 from bayesridge.draws.base import Draws
@@ -99,23 +99,19 @@ class Solution:
             modes = self._modes()
             if self._widen_if_wrong(np.array([mode.centre for mode in modes])):
                 continue
-            self.grid, self.error = self._lattice(modes)
+            self.grid, self.coarser, self.error = self._lattice(modes)
             nodes = np.random.default_rng(0).choice(
                 len(self.grid.weights), len(_CHECKED_SPREADS), p=self.grid.weights
             )
             if not self._widen_if_wrong(self.grid.points[nodes]):
                 self.error += float(self.part.given(self.grid.points[nodes[:10]]).rounding.mean())
                 return
-        # A scale that has run down to rounding error, as where the model fits y exactly.
-        vanished = self.part.coordinates.is_exponential & (modes[0].centre < _VANISHED)
-        if vanished.any():
-            raise lattice.improper(self.part.coordinates, int(vanished.argmax()), side=-1)
         raise InputError(
             f"The density is not Gaussian in {listed(self.gaussian)} where its mass is, or far "
             "out, though it looked so at first. No number would be exact, so use NUTS."
         )
 
-    def _lattice(self, modes: list[Mode]) -> tuple[Grid, float]:
+    def _lattice(self, modes: list[Mode]) -> Confirmed:
         part, nodes = self.part, 0
         tolerance = lattice.tolerance_for(len(modes[0].centre), part.colouring.count)
         with watched("Integrating", total=None) as watch:
@@ -151,6 +147,12 @@ class Solution:
             raise self._without_a_density()
         self.part = self.part.centred_at(starts[heights.argmax()])
         first = climb(self.part.log_density, starts[heights.argmax()])
+        if not self.part.given(first.centre[None]).rounding[0] < lattice.ROUGHEST:
+            # A scale may have run down to rounding error, as where the model fits y exactly.
+            vanished = coordinates.is_exponential & (first.centre < _VANISHED)
+            if vanished.any():
+                raise lattice.improper(coordinates, int(vanished.argmax()), side=-1)
+            raise self._without_a_density()
         if not k:
             return [first]
 

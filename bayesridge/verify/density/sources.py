@@ -8,10 +8,11 @@ import numpy as np
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
-from bayesridge._base.text import listed, show
+from bayesridge._base.text import listed
 from bayesridge.draws.base import Draws
 from bayesridge.draws.layout import Axes, Layout, names_of
 from bayesridge.draws.linear import AS_SAMPLED, LinearDraws
+from bayesridge.draws.numpyro_program import Program
 from bayesridge.draws.target import ModelTarget, Target, check_gradient
 from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
@@ -20,13 +21,13 @@ from bayesridge.inference.graphs import labels_in, layout_of
 from bayesridge.inference.unconstrained import Unconstrained, unconstrained
 from bayesridge.verify.chains import Chains
 from bayesridge.verify.density.space import Space
-from bayesridge.verify.judge import Fault, Finding
+from bayesridge.verify.density.stored import mismatch, some_of
+from bayesridge.verify.judge import Finding
 from bayesridge.verify.quantities import Quantities, chosen, is_constant
 
 _FEWEST_DRAWS = 12
 # A Target has no variables, so its coordinates are checked for smoothness in this many groups.
 _GROUPS = 32
-_CHECKED_DRAWS = 1000
 _BAMBI = (
     "The draws do not fit this density, but by default Bambi centres the predictors in its PyMC "
     "model, and moves the trace's Intercept back. Pass Bambi's own model. If you gave it "
@@ -167,9 +168,25 @@ def of_model(draws: Draws, model: PyMCModel, var_names: Sequence[str] | None) ->
             points=stated,
             values=Quantities(names, space.restore(points), chains, draws.sample_stats),
             narrowed=not set(names_of({k: known[k] for k in layout})) <= set(names),
-            mismatch=_mismatch(density, given, derived, points),
+            mismatch=mismatch(density, given, derived, points),
             excuse=_BAMBI if "Intercept" in layout and is_from_bambi else "",
         )
+
+
+def of_program(draws: Draws, program: Program, var_names: Sequence[str] | None) -> Problem:
+    """Return draws beside the density of a NumPyro model."""
+    parameters = matched(draws, program.layout)
+    drawn = program.transformed(parameters.variables)
+    points, known = drawn.reshape(-1, drawn.shape[-1]), parameters._layout
+    wanted = list(known)
+    if var_names is not None:
+        wanted = [name for name in known if any(_names_it(name, own) for own in var_names)]
+        chosen(names_of(known), var_names)
+    everywhere = np.full(points.shape[1], np.inf)
+    space, names = _space(program, known, wanted, var_names, points, (-everywhere, everywhere))
+    chains = _chains(np.moveaxis(drawn, -1, 0), space.names, space.whole)
+    values = Quantities(names, space.restore(points), chains, draws.sample_stats)
+    return Problem(space, points, values, narrowed=not set(names_of(known)) <= set(names))
 
 
 def _names_it(variable: str, asked: str) -> bool:
@@ -177,7 +194,7 @@ def _names_it(variable: str, asked: str) -> bool:
 
 
 def _space(
-    density: Unconstrained,
+    density: Unconstrained | Program,
     known: Layout,
     wanted: Sequence[str],
     var_names: Sequence[str] | None,
@@ -202,7 +219,7 @@ def _space(
 
     names = names_of({name: known[name] for name in wanted})
     kept = np.ones(len(names), bool) if var_names is None else chosen(names, var_names)
-    sample = np.stack([entries_at(point) for point in _some(points, 50)], axis=-1)
+    sample = np.stack([entries_at(point) for point in some_of(points, 50)], axis=-1)
     whole = np.array([name in own and density.whole[own[name]] for name in names])
     with np.errstate(invalid="ignore"):
         kept &= np.isfinite(sample).all(axis=-1) & (whole | ~is_constant(sample))
@@ -236,10 +253,6 @@ def _space(
     return space, names
 
 
-def _some(values: Array, count: int) -> Array:
-    return values[:: -(-len(values) // count)]
-
-
 def as_in_model(draws: LinearDraws, layout: Layout) -> Draws:
     """Return a linear model's draws under the names that its PyMC model gives them."""
     variables, labels = dict(draws.variables), dict(draws._labels)
@@ -264,38 +277,3 @@ def _refuse_derived_alone(model: PyMCModel, draws: Draws, layout: Layout) -> Non
             f"only derives those. Store {listed(absent)} in the trace, or pass the form of the "
             "model that was sampled."
         )
-
-
-def _mismatch(
-    density: Unconstrained, given: Draws, derived: Layout, points: Array
-) -> Finding | None:
-    """Return the fault of a stored variable that is not what the model derives from the draws."""
-    shapes = {name: axes.shape for name, axes in given._layout.items()}
-    held = {name: axes for name, axes in derived.items() if shapes.get(name) == axes.shape}
-    if not held:
-        return None
-    stored = {k: v.reshape(len(points), -1) for k, v in matched(given, held).variables.items()}
-    checked = _some(np.arange(len(points)), _CHECKED_DRAWS)
-    wrong: dict[str, list[tuple[int, float, float]]] = {name: [] for name in stored}
-    with np.errstate(all="ignore"):
-        slack = {k: 0.01 * np.nan_to_num(_some(v, 100).std(axis=0)) for k, v in stored.items()}
-        for i in checked:
-            found = density.restore(points[i])
-            for name, values in stored.items():
-                right = found[name].ravel()
-                # A file may hold the draws to only a few digits.
-                same = np.isclose(values[i], right, 1e-4, slack[name] + 1e-12, equal_nan=True)
-                if not same.all():
-                    j = int(same.argmin())
-                    wrong[name].append((j, values[i, j], right[j]))
-    for name, cases in wrong.items():
-        if len(cases) > 0.01 * len(checked) and not density.is_random(name, points[0]):
-            j, value, expected = cases[0]
-            entry = names_of({name: derived[name]})[j]
-            size = (
-                f"in {len(cases) / len(checked):.0%} of the draws it is not what the model derives "
-                f"from the parameters, such as {entry} = {show(value)} for {show(expected)}"
-            )
-            advice = "Compute it again with pm.compute_deterministics, or drop it from the trace."
-            return Finding.certain(Fault(f"the stored {name}", size, advice=advice))
-    return None

@@ -1,0 +1,152 @@
+"""The four questions about a trace, in the order in which they must be answered."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesridge._base import checks
+from bayesridge._base.arrays import Seed
+from bayesridge._base.progress import Progress, silent
+from bayesridge.draws.base import Draws, equally_weighted
+from bayesridge.draws.layout import Axes
+from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.reader import read_draws
+from bayesridge.draws.target import Target
+from bayesridge.draws.variables import matched
+from bayesridge.errors import ImproperPosteriorError, InputError
+from bayesridge.evaluate.model_fit import model_fit
+from bayesridge.evaluate.sensitivity import Sensitivity, prior_sensitivity
+from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.exact.fit import ExactFit
+from bayesridge.inference.exact.method import Exact
+from bayesridge.inference.from_bambi import is_bambi, pymc_model_of, with_hidden_parameters
+from bayesridge.inference.graphs import is_model, labels_in, layout_of
+from bayesridge.inference.model_graph import data_of, graph_of
+from bayesridge.inference.replication import replications
+from bayesridge.inference.user_model import log_priors_of, stats_by_prior
+from bayesridge.reports.check import Check
+from bayesridge.verify.agreement import Agreement, agreement, check_settings
+from bayesridge.verify.density.sources import as_in_model
+from bayesridge.verify.diagnosis import diagnose
+
+_STEPS = ("Mixing", "Integrating", "Judging the draws", "Fit to the data", "Sensitivity")
+
+
+def check(
+    trace: Any,
+    model: Any,
+    *,
+    level: float = 0.01,
+    tolerance: float = 0.0,
+    rng: Seed = 0,
+    progress: Progress = silent,
+) -> Check:
+    """Ask whether the chains mixed, the draws are right, the model fits, and the priors matter.
+
+    The draws are judged by the exact posterior if `Exact` can reach it, and otherwise by the
+    model's density. If they do not agree with an exact posterior, the last two questions are
+    answered from that.
+
+    Parameters
+    ----------
+    trace : Draws, or anything that `from_draws` takes
+        The sampler's output, with all of the model's parameters.
+    model : pm.Model, Bambi model or Target
+        The model that was sampled, with its data. A `Target` answers only the first two questions.
+    level, tolerance : float
+        The false-alarm rate, and the error in the draws that is excused, as in `agreement`.
+    rng : int or Generator
+        The source of randomness.
+    progress : function, optional
+        It is called with the step, the steps finished and the steps in all.
+
+    Returns
+    -------
+    Check
+        The four answers. Its ``verdict`` is about the draws alone, and not about the model.
+    """
+    level, tolerance = check_settings(level, tolerance)
+    draws, generator = read_draws(trace), checks.generator(rng)
+    settings: dict[str, Any] = {"level": level, "tolerance": tolerance, "rng": generator}
+
+    def start(step: str) -> None:
+        progress(step, _STEPS.index(step), len(_STEPS))
+
+    start("Mixing")
+    if isinstance(model, Target):
+        return Check(draws, diagnose(draws), agreement(draws, model, **settings))
+    if is_bambi(model):
+        model = pymc_model_of(model)
+        draws = with_hidden_parameters(draws, model)
+    if not is_model(model):
+        raise InputError(
+            "model must be the pm.Model that was sampled, a Bambi model or a Target, but got "
+            f"{type(model).__name__}. Of a function build, pass build(X, y)."
+        )
+    draws = _of_the_model(draws, model)
+    diagnosis = diagnose(draws)
+
+    start("Integrating")
+    exact, doubt = _exact_or_why_not(model, generator)
+    start("Judging the draws")
+    verdict = agreement(draws, model if exact is None else exact, **settings)
+    if isinstance(doubt, ImproperPosteriorError) and verdict:
+        verdict = _without_a_posterior(verdict, doubt)
+
+    start("Fit to the data")
+    best = (
+        equally_weighted(draws)
+        if exact is None or verdict
+        else _of_the_model(exact.posterior, model)
+    )
+    fits, notices = [], [] if doubt is None else [str(doubt)]
+    try:
+        fits = [model_fit(rows, level, generator) for rows in replications(model, best, generator)]
+    except NotImplementedError as error:
+        notices.append(f"The likelihood cannot be simulated, or has no density: {error}")
+    start("Sensitivity")
+    return Check(
+        draws,
+        diagnosis,
+        verdict,
+        exact=exact,
+        fits=fits,
+        sensitivity=_sensitivity(model, best),
+        notices=notices,
+    )
+
+
+def _of_the_model(draws: Draws, model: PyMCModel) -> Draws:
+    """Return the draws of a model's parameters, and of its Deterministics that are no larger."""
+    layout, draws = layout_of(model), draws._as_built or draws
+    if draws._replicates:
+        raise InputError("check takes one data set at a time. Fit a single replicate.")
+    stats = draws.sample_stats
+    if isinstance(draws, LinearDraws):
+        draws = as_in_model(draws, layout)
+    most = sum(np.prod(axes.shape, dtype=int) for axes in layout.values())
+    for one in model.deterministics:
+        values = draws.variables.get(one.name)
+        if values is not None and values[0, 0].size <= most and np.ptp(values, axis=(0, 1)).all():
+            layout[one.name] = Axes(values.shape[2:], labels_in(model, one.name, values.ndim - 2))
+    return matched(draws, layout)._replace(sample_stats=stats)
+
+
+def _exact_or_why_not(
+    model: PyMCModel, rng: np.random.Generator
+) -> tuple[ExactFit | None, InputError | None]:
+    try:
+        return Exact(model, rng=rng).fit(), None
+    except InputError as error:
+        return None, error
+
+
+def _without_a_posterior(verdict: Agreement, doubt: InputError) -> Agreement:
+    return replace(verdict, verdict="inconclusive", message=f"No fault shows in the draws. {doubt}")
+
+
+def _sensitivity(model: PyMCModel, draws: Draws) -> Sensitivity | None:
+    graph = graph_of(model)
+    stats = stats_by_prior(graph, log_priors_of(graph, data_of(model), draws))
+    return prior_sensitivity(draws._replace(sample_stats=stats)) if stats else None
