@@ -42,6 +42,7 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/hierarchical.py
 	$(BIN)/python benchmarks/model_study.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/exact.py
+	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/calibration.py --chains 1 --only speed
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/verdict_cost.py
 

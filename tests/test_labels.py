@@ -176,6 +176,9 @@ ENTRIES = {
     "Draws.predict": lambda X, y, new: np.sort(of_own_model(X, y).predict(new).mean),
     "ModelTruth.mean": lambda new: np.sort(bent_truth().mean(new)),
     "ModelTruth.sd": lambda new: np.sort(bent_truth().sd(new)),
+    "plots.calibration_curve": lambda y, signs: (
+        br.plots.calibration_curve(1 / (1 + np.exp(-y)), signs).lines[0].get_xydata()
+    ),
     "prior_sensitivity": lambda new: np.sort(br.prior_sensitivity(FIT, X=new).shift),
     "GaussianClasses": lambda new, cov: br.GaussianClasses(
         new.sort_index()[:2], cov
@@ -297,7 +300,8 @@ ENTRIES = {
 ALONE = {
     *("polynomial_features", "learning_theory.shatters", "designs.Gaussian", "designs.Polynomial"),
     *("Mixture", "Mixture.log_densities", "Learner.fit", "Posterior.predict"),
-    *("Model.log_prob", "Model.mean", "Model.simulate", "plots.curves", "plots.heat_map"),
+    *("check", "Model.log_prob", "Model.mean", "Model.simulate", "plots.curves", "plots.heat_map"),
+    *("Exact.fit", "ExactFit.predict"),  # which hand their rows on, as `NUTS.fit` does
     *("SparseCoefficients", "HeavyTailedCoefficients", "kernels.RBF", "kernels.Matern"),
 }
 LABELLED = {"X", "x", "y", "labels", "points", "mean", "cov", "sd", "means", "coef", "draws"}
@@ -332,7 +336,7 @@ def test_permuted_labels_give_the_same_result_or_a_refusal(name, rng):
 
 
 def test_every_entry_that_takes_labelled_input_is_walked():
-    functions, methods = {}, ("NUTS", "ADVI", "LaplaceApproximation", "SMC")
+    functions, methods = {}, ("NUTS", "ADVI", "LaplaceApproximation", "SMC", "Exact")
     for name, value in (NAMED | RECEIVED).items():
         if name in NAMED and name not in ("CoefficientPosterior", "Draws", *methods):
             functions[name] = value

@@ -23,7 +23,7 @@ _FEWEST_ROWS, _MOST_UNRELIABLE = 5, 0.2
 class ModelFit(Worded):
     """How well one observed variable is predicted, with each row left out by ArviZ's PSIS.
 
-    Of more than 2,000 rows, that many are picked at random.
+    Of more than 1,000 rows, that many are picked at random.
 
     Attributes
     ----------
@@ -71,6 +71,8 @@ class ModelFit(Worded):
             )
         rows = f"{n:,}" if n == self._rows.total else f"a sample of {n:,}"
         finding = "No, the model does not fit" if self.misfit else "No clear misfit was found in"
+        if not self.misfit and self.p_value < 0.01:
+            finding = "Only a slight misfit was found in"
         chance = f"p = {self.p_value:.2g}" if self.p_value > 1e-99 else "p < 1e-99"
         sentences = [
             f"{finding} {self.name}: the 90% leave-one-out intervals hold {self.coverage:.0%} of "

@@ -11,7 +11,7 @@ from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import UNCOMPILED, function_of, observed_in, parameters_of, plain
 
 #: No more rows or draws than these are examined.
-MOST_ROWS, MOST_DRAWS = 2000, 1000
+MOST_ROWS, MOST_DRAWS = 1000, 1000
 # Below this many values in all, compiling would take longer than it saves.
 _WORTH_COMPILING = 300_000
 

@@ -36,11 +36,16 @@ def sensitivity(found: Sensitivity, *, figure: Figure | None = None) -> Figure:
     panels = [axes(ax) for ax in figure.subplots(1, 3 if exact else 1, squeeze=False)[0]]
     slopes = np.arange(len(posterior.names))[-len(posterior.features) :]
     order, curves = slopes[np.argsort(-np.abs(found.shift[slopes]))], path.coef / posterior.sd
+    if not exact:
+        # Over so short a range, the means themselves would look level.
+        curves = curves - posterior.mean / posterior.sd
     panels[0].plot(x, curves[:, order[_NAMED:200]], color="0.8", linewidth=0.8)
     for j, (colour, line) in zip(order, styles(_NAMED), strict=False):
         name = literal(posterior.names[j], 34)
         panels[0].plot(x, curves[:, j], line, color=colour, label=name)
-    panels[0].set_ylabel("posterior mean, in sds of this fit")
+    panels[0].set_ylabel(
+        f"{'posterior mean' if exact else 'change of the mean'}, in sds of this fit"
+    )
     if path.loo_rmse is not None and path.log_evidence is not None:
         criteria = {"leave-one-out RMSE": path.loo_rmse, "log evidence": path.log_evidence}
         best = np.nanargmin(path.loo_rmse), np.nanargmax(path.log_evidence)

@@ -194,7 +194,12 @@ def sensitivity_table(found: Sensitivity) -> Table:
     ]
     return Table(
         verdicts.worst_first("Shifts by each prior", len(summary)),
-        ["", "mean", "sd", *shifts.columns],
+        [
+            "",
+            "mean",
+            "sd",
+            *(f"{name} prior" if found._by_prior else name for name in shifts.columns),
+        ],
         rows,
         "A prior that is 10% stronger moves a mean by a tenth of its shift, in posterior sds.",
     )

@@ -94,5 +94,5 @@ def test_users_text_stays_text_in_pages_and_notebooks(tmp_path):
         assert "&lt;b&gt;" in page
         assert "<b>" not in page
         assert "Nothing here is random" not in page
-    with pytest.raises(br.InputError, match="but got KnownNoisePosterior"):
-        br.report(exact, tmp_path / "page.html")
+    with pytest.raises(br.InputError, match="but got Prior"):
+        br.report(br.Prior(), tmp_path / "page.html")

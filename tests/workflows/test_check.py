@@ -1,0 +1,121 @@
+"""The four questions, on a model whose posterior and leave-one-out densities are known."""
+
+import json
+import runpy
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bayesridge as br
+from bayesridge.draws.containers import assemble, dataset
+from bayesridge.inference.backend import import_pymc
+
+MODEL = """
+import numpy as np
+import pymc as pm
+
+print("This must not reach standard output.")
+y = np.random.default_rng(0).{}
+with pm.Model() as model:
+    prior = pm.Data("prior", np.array({}))
+    pm.Poisson("counts", pm.Gamma("rate", prior[0], prior[1]), observed=pm.Data("y", y))
+"""
+RIGHT, OVERDISPERSED = "poisson(5, 150)", "negative_binomial(2, 0.3, 150)"
+
+
+def posed(folder, counts, prior=(2.0, 0.5), spread=1.0):
+    """Write the model and exact draws, and return them with the counts and the posterior."""
+    (folder / "model.py").write_text(MODEL.format(counts, list(prior)))
+    import_pymc()
+    found = runpy.run_path(folder / "model.py")
+    posterior = stats.gamma(prior[0] + found["y"].sum(), scale=1 / (prior[1] + 150))
+    rate = posterior.mean() + spread * (posterior.rvs((4, 1000), random_state=0) - posterior.mean())
+    trace = assemble({"posterior": dataset({"rate": rate})})
+    trace.to_netcdf(str(folder / "trace.nc"), engine="h5netcdf")
+    return trace, found["model"], found["y"], posterior
+
+
+def test_overdispersed_counts_have_right_draws_and_a_wrong_model(cli, tmp_path):
+    posed(tmp_path, OVERDISPERSED)
+    printed = json.loads(cli("check", "model.py", "trace.nc", "--json", "--report=a.html").stdout)
+    assert (printed["verdict"], printed["reference"]) == ("agree", "exact")
+    assert printed["fit"]["counts"]["misfit"] is True
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "The draws are right, but the model does not fit the data." in page
+    assert page.count("<img") == 4
+
+
+def test_wrong_draws_fail_and_the_model_is_then_judged_by_its_exact_posterior(cli, tmp_path):
+    posed(tmp_path, RIGHT, spread=6.0)
+    printed = " ".join(cli("check", "model.py", "trace.nc", status=1).stdout.split())
+    assert "The draws are wrong. No clear misfit" in printed
+    assert "This is from the exact posterior." in printed
+    (tmp_path / "model.py").write_text("")
+    assert "must define model" in cli("check", "model.py", "trace.nc", status=2).stderr
+
+
+def test_leave_one_out_and_the_priors_shift_match_their_closed_forms(tmp_path):
+    shape, rate = 400.0, 100.0
+    trace, model, y, posterior = posed(tmp_path, RIGHT, prior=(shape, rate))
+    found = br.check(trace, model)
+    [fit] = found.fits
+    left_out = stats.nbinom(shape + y.sum() - y, (rate + 149) / (rate + 150))
+    # The sum has a Monte Carlo error of about that of the mean log likelihood of 1,000 draws.
+    error = stats.poisson.logpmf(y[:, None], posterior.rvs(1000, 1)).sum(axis=0).std() / 1000**0.5
+    assert abs(fit.elpd - left_out.logpmf(y).sum()) < 4 * error
+    slack = 4 * np.sqrt(0.25 / 1000)
+    assert np.all((left_out.cdf(y - 1) - slack < fit.pit) & (fit.pit < left_out.cdf(y) + slack))
+
+    # Under the power t the mean is (t (shape - 1) + 1 + sum) / (t rate + 150).
+    slope = (shape - 1 - rate * posterior.mean()) / (rate + 150) / posterior.std()
+    assert abs(found.sensitivity.shift[0] - slope) < 4 * found.sensitivity.se[0]
+    assert found.to_dict()["sensitivity"]["resting"] == {"rate": ["rate"]}
+    assert "On the prior of rate: rate." in found._repr_html_()
+
+
+def test_a_model_out_of_reach_is_judged_by_its_density(rng):
+    pm = import_pymc()
+    y = np.arange(6)
+    with pm.Model() as model:
+        pm.Poisson("counts", pm.Gamma("rates", 2, 1, shape=6), observed=y)
+    found = br.check({"rates": rng.gamma(2 + y, 1 / 2, (4, 1000, 6))}, model)
+    assert (found.verdict, found.exact) == ("agree", None)
+    assert "rates (6 values)" in found.notices[0]
+
+
+def test_a_report_takes_every_result(tmp_path, rng):
+    X, y = br.Truth([1.0, -1.0], 1.0).simulate(60, rng)
+    fit, loss = br.KnownNoiseModel(br.Prior(), 1.0).fit(X[:30], y[:30]), br.losses.ClippedSquared(9)
+    draws = fit.to_draws(rng=0)
+    held_out = br.certify_held_out(fit, X[30:], y[30:], loss=loss)
+    for result, words in [
+        (br.agreement(draws, fit), "Verdict: agree"),
+        (held_out, repr(held_out).split(".")[0]),
+        (br.diagnose(draws), "R-hat"),
+        (br.prior_sensitivity(fit), "Shifts by each prior"),
+        (br.bayes_error(fit, X, y), "over 60 rows"),
+        (fit, "95%"),
+    ]:
+        br.report(result, tmp_path / "page.html")
+        assert words in (tmp_path / "page.html").read_text(encoding="utf-8")
+    with pytest.raises(br.InputError, match="but got int"):
+        br.report(3, tmp_path / "page.html")
+
+
+def test_the_calibration_curve_has_each_bins_share():
+    chances, labels = np.repeat([0.8, 0.2], 50), np.r_[np.arange(50) < 30, np.arange(50) < 5]
+    ax = br.plots.calibration_curve(chances, 1 * labels, ax=Figure().subplots())
+    assert_allclose(ax.lines[0].get_xydata(), [[0.2, 0.1], [0.8, 0.6]])
+
+
+def test_a_coverage_map_is_white_at_its_level():
+    truths = br.sweep(lambda true: br.Truth(br.Prior(true), 1.0, n_features=3), true=[0.1, 10])
+    models = br.sweep(lambda sd: br.KnownNoiseModel(br.Prior(sd), 1.0), sd=[0.01, 10])
+    study = br.run_study(truths, models, [5], ["mean_coverage"], replicates=5, level=0.8)
+    ax = br.plots.heat_map(study, "mean_coverage", x="sd", y="true", ax=Figure().subplots())
+    [mesh] = ax.collections
+    assert min(mesh.to_rgba(0.8)) > 0.95
+    assert mesh.norm(0.5) == pytest.approx((mesh.norm(0.3) + mesh.norm(0.7)) / 2)
