@@ -14,7 +14,7 @@ def main(columns=10):
     print(exact)
 
     figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
-    br.plots.coefficients({"exact": exact, "MCMC": mcmc}, ax=left)
+    br.plots.coefficients({"exact": exact, "MCMC": mcmc}, real_units=False, ax=left)
     fitted = exact.predict(X.iloc[:, :columns]).mean
     br.plots.predicted_against_observed(fitted, y, target="disease progression", ax=right)
     figure.savefig("compare_posteriors.png")
