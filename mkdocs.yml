@@ -5,9 +5,15 @@ site_dir: build/site
 strict: true
 use_directory_urls: false
 validation: { anchors: warn, omitted_files: warn }
-theme: { name: readthedocs, navigation_depth: 2, highlightjs: false }
+theme:
+  name: material
+  # The site needs no network.
+  font: false
+  features: [navigation.sections, navigation.footer, search.highlight, content.code.copy]
 markdown_extensions:
   - pymdownx.arithmatex: { generic: true }
+  - pymdownx.highlight
+  - pymdownx.superfences
 extra_css: [docs/site.css]
 hooks: [.ci/mathml.py]
 plugins:

@@ -12,8 +12,9 @@ from bayesridge._base import checks
 from bayesridge._base.arrays import Seed
 from bayesridge._base.data import Rows
 from bayesridge._base.progress import watched
-from bayesridge.draws.base import Draws, stack_draws
+from bayesridge.draws.base import Draws
 from bayesridge.draws.reader import read_draws
+from bayesridge.draws.replicates import stack_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.inference.backend import import_pymc
 from bayesridge.inference.compilation import PyMCModel

@@ -14,7 +14,8 @@ from bayesridge._base.labels import Labels, check_order
 from bayesridge._base.progress import Progress, silent
 from bayesridge.bounds.ingredients import ingredients
 from bayesridge.bounds.training_variance import best_prior, training_variance_bound
-from bayesridge.draws.base import Draws, stack_draws
+from bayesridge.draws.base import Draws
+from bayesridge.draws.replicates import stack_draws
 from bayesridge.errors import InputError, warn
 from bayesridge.evaluate.estimate import Estimate
 from bayesridge.evaluate.kl_risk import kl_risk

@@ -27,8 +27,8 @@ from bayesridge.inference.simulation import unnormalised_priors
 from bayesridge.inference.unconstrained import unconstrained
 
 MOST_COORDINATES = len(lattice.TOLERANCES) - 1
-# More gradients than this would take hours.
-_MOST_GRADIENTS = 3e6
+# More gradients than this, or than the second over the entries of a precision, would take hours.
+_MOST_GRADIENTS, _MOST_WORK = 3e6, 4e10
 _VANISHED = -20.0
 _CHECKED_SPREADS = np.repeat([1.0, 3.0, 30.0], [100, 20, 10])
 
@@ -88,11 +88,13 @@ class Solution:
 
     def _integrate(self) -> None:
         k = len(self.part.coordinates.names)
-        if self.part.colouring.count * 12**k > _MOST_GRADIENTS:
+        colouring, nodes = self.part.colouring, max(12**k, 300 * (k > 0))
+        gradients = colouring.count * nodes
+        if gradients > _MOST_GRADIENTS or gradients * colouring.pattern.nnz > _MOST_WORK:
             raise InputError(
-                f"Exact would take too long: {listed(self.gaussian)} have a dense precision of "
-                f"{self.part.size} rows at every node over {listed(self.others)}. Integrate them "
-                "out in the model, as pm.gp.Marginal does, or use NUTS."
+                f"Exact would take too long: {listed(self.gaussian)} have a nearly dense precision "
+                f"of {self.part.size:,} rows. Integrate them out in the model, as pm.gp.Marginal "
+                "does, use HierarchicalModel for a regression, or use NUTS."
             )
         # An entry that underflowed at the start may matter where the mass is.
         for _ in range(3):
