@@ -86,7 +86,7 @@ class Factors:
         self._elimination = elimination
         is_diagonal = elimination.rows == elimination.columns
         diagonal = values[:, is_diagonal]
-        usable = np.isfinite(values).all(axis=1) & (diagonal > 0).all(axis=1)
+        usable = np.asarray(np.isfinite(values).all(axis=1) & (diagonal > 0).all(axis=1))
         # With a unit diagonal, nothing can overflow.
         self._scales = np.where(usable[:, None], diagonal, 1.0) ** -0.5
         values = values * self._scales[:, elimination.rows] * self._scales[:, elimination.columns]

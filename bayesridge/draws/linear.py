@@ -66,7 +66,7 @@ class LinearDraws(CoefficientPosterior, Draws):
     def _noise_variances(self) -> Array | None:
         if self.noise_sd is None:
             return None
-        return np.square(np.atleast_1d(self._theta["noise_sd"]))
+        return np.asarray(np.square(np.atleast_1d(self._theta["noise_sd"])))
 
     @cached_property
     def _efficiency(self) -> Array:
