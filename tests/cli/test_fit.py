@@ -88,7 +88,8 @@ def test_column_names_stay_text_in_the_terminal_and_the_page(command, cli, table
     assert "<script>x</script>" in page.text
     assert "numpy" in page.text
     assert "script" not in dict(page.tags)
-    assert dict(page.tags)["img"]["src"].startswith("data:image/png")
+    sources = [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"]
+    assert set(sources) == ({"data:image/png"} if command == "fit" else set())
 
 
 def test_the_reference_tables_fit(cli, reference):

@@ -302,8 +302,8 @@ def test_the_pymc_models_have_the_density_of_the_exact_draws(centred, intercept,
     model = replace(CASES["unpooled and an intercept"][0][0], centred=centred, intercept=intercept)
     X, y = br.Truth([3, 0, -3, 0.5], 1.0).simulate(30, rng)
     weights = rng.uniform(0.5, 2, 30)
-    draws = model.fit(X, y, weights).to_draws(rng=0).idata["posterior"]
-    z, spread = draws["w"].to_numpy().copy(), np.ones((4, 1000, 4))
+    draws = model.fit(X, y, weights).to_draws(3000, rng=0).idata["posterior"]
+    z, spread = draws["w"].to_numpy().copy(), np.ones((4, 3000, 4))
     spread[..., [0, 2]] = draws["scale"].to_numpy()[..., None]
     root = np.linalg.cholesky(model.prior.cov)
     z[..., -4:] = (z[..., -4:] - model.prior.mean) / spread @ np.linalg.inv(root).T
