@@ -14,7 +14,8 @@ import bayesridge as br
 X, Y = br.Truth([1.0, -2.0], 0.5).simulate(40, rng=0)
 MODEL = br.KnownNoiseModel(br.Prior(1.0), 0.5)
 EXACT = MODEL.fit(X, Y)
-W = EXACT.sample(2000, rng=1).reshape(4, 500, 2)
+# CmdStan writes few digits, and older pandas misreads the last of seventeen.
+W = EXACT.sample(2000, rng=1).reshape(4, 500, 2).round(9)
 OTHER = EXACT.sample(2000, rng=2).reshape(4, 500, 2)
 
 

@@ -164,7 +164,7 @@ def left_out_weights(log_likelihoods: Array) -> tuple[Array, Array]:
 
     # ArviZ 1 refuses a row whose largest ratios are equal.
     jitter = 1e-9 * np.random.default_rng(0).standard_normal(log_likelihoods.shape[-1])
-    logs, arviz = log_likelihoods + jitter, import_arviz()
+    logs, arviz = log_likelihoods + jitter * (1 + np.abs(log_likelihoods)), import_arviz()
     with ignoring(Warning):
         if hasattr(arviz, "psislw"):
             log_weights, k = arviz.psislw(-logs)

@@ -23,7 +23,8 @@ _FEWEST_ROWS, _MOST_UNRELIABLE = 5, 0.2
 class ModelFit(Worded):
     """How well one observed variable is predicted, with each row left out by ArviZ's PSIS.
 
-    Of more than 1,000 rows, that many are picked at random.
+    Of more than 1,000 rows, that many are picked at random. `elpd` is then the mean log likelihood
+    of all the rows, corrected by what leaving out does to those.
 
     Attributes
     ----------
@@ -64,6 +65,12 @@ class ModelFit(Worded):
         n, influential = len(self.pit), int(np.sum(self.pareto_k > MOST_PARETO_K))
         if self.misfit is None and n < _FEWEST_ROWS:
             return f"Not known for {self.name}: its likelihood has too few terms to leave one out."
+        if self.misfit is None and influential / n <= _MOST_UNRELIABLE:
+            return (
+                f"Not known for {self.name}: its rows contradict its distribution (p = "
+                f"{self.p_value:.2g}). That is a misfit, unless the model's pm.Potential is part "
+                "of the likelihood, as for censored rows, which the test leaves out."
+            )
         if self.misfit is None:
             return (
                 f"Not known for {self.name}: {influential} of {n} rows are too influential to be "
@@ -91,10 +98,13 @@ class ModelFit(Worded):
     @property
     def _symptom(self) -> str:
         observed, simulated = self._rows.observed, self._rows.simulated
+        sd, expected = observed.std(), np.median(simulated.std(axis=0))
         if self.coverage < _INTERVAL - _SLIGHT_IN_COVERAGE:
+            if sd < 1.1 * expected:
+                return "The rows lie farther from their predictions than it allows."
             return (
-                f"The data vary more than it allows: their sd is {show(observed.std(), 3)}, and "
-                f"that of its simulations {show(np.median(simulated.std(axis=0)), 3)}."
+                f"The data vary more than it allows: their sd is {show(sd, 3)}, and that of its "
+                f"simulations {show(expected, 3)}."
             )
         if self.coverage > _INTERVAL + _SLIGHT_IN_COVERAGE:
             return "Most rows vary less than it expects, as when a few outliers inflate the noise."
@@ -111,7 +121,7 @@ class ModelFit(Worded):
 
 def model_fit(rows: Replication, level: float, rng: np.random.Generator) -> ModelFit:
     """Return the fit of one observed variable."""
-    logs, y = np.fmax(rows.log_likelihoods, -1e10), rows.observed[:, None]
+    logs, y = rows.log_likelihoods, rows.observed[:, None]
     weights, pareto_k = left_out_weights(logs)
     below, tied = (np.sum(weights * own, 1) for own in (rows.simulated < y, rows.simulated == y))
     pit, n = below + tied * rng.random(len(y)), len(y)
@@ -122,14 +132,18 @@ def model_fit(rows: Replication, level: float, rng: np.random.Generator) -> Mode
         2 * shape.pvalue < level and shape.statistic > _SLIGHT_IN_SHAPE,
     )
     can_tell = n >= _FEWEST_ROWS and np.mean(pareto_k > MOST_PARETO_K) <= _MOST_UNRELIABLE
+    if any(misses) and rows.beside_potential:
+        can_tell = False
     each = logsumexp(logs, b=weights, axis=1)
+    # The sample estimates only what leaving out changes, which varies far less than the density.
+    elpd = rows.mean_log_likelihood + rows.total * np.mean(each - logs.mean(axis=1))
     return ModelFit(
         name=rows.name,
         misfit=any(misses) if can_tell else None,
         coverage=inside / n,
         p_value=min(2 * float(min(coverage.pvalue, shape.pvalue)), 1.0),
         pit=pit,
-        elpd=float(rows.total * each.mean()),
+        elpd=float(elpd),
         elpd_se=float(rows.total * each.std() / np.sqrt(n)),
         pareto_k=pareto_k,
         _rows=rows._replace(log_likelihoods=np.empty(0), simulated=rows.simulated[:, :200].copy()),

@@ -64,11 +64,18 @@ def labels_in(model: PyMCModel, name: str, axes: int) -> tuple[Labels, ...]:
 
 def function_of(variables: Sequence[Any], outputs: Sequence[Any], **options: Any) -> Any:
     """Compile ``outputs`` as a function of the values of random ``variables`` in their graph."""
+    inputs, replaced = with_inputs_for(variables, outputs)
+    return compiled(inputs, replaced, **options)
+
+
+def with_inputs_for(
+    variables: Sequence[Any], outputs: Sequence[Any]
+) -> tuple[list[Any], list[Any]]:
+    """Return a new input for each of the random ``variables``, and ``outputs`` in their terms."""
     from pytensor.graph.replace import clone_replace
 
     inputs = [variable.type() for variable in variables]
-    replaced = clone_replace(list(outputs), dict(zip(variables, inputs, strict=True)))
-    return compiled(inputs, replaced, **options)
+    return inputs, clone_replace(list(outputs), dict(zip(variables, inputs, strict=True)))
 
 
 def compiled(inputs: list[Any], outputs: list[Any], **options: Any) -> Any:

@@ -33,6 +33,7 @@ _IN_A_WORD = {"agree": "Yes.", "disagree": "No.", "inconclusive": "Not known."}
 # A result rests on a prior that moves it by this many sds for each unit of the log of its power,
 # or that supplies this share of its precision.
 _RESTING = 0.3
+_UNCHECKED = "Not checked: that needs a PyMC model whose likelihood can be simulated."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +78,7 @@ class Check:
         draws = f"{_IN_A_WORD[self.verdict]} {self.agreement.message}"
         if self.agreement:
             draws += " That is about the sampler, and does not say that the model is good."
-        fit = " ".join(one.message for one in self.fits) or "Not checked, for want of a likelihood."
+        fit = " ".join(one.message for one in self.fits) or _UNCHECKED
         answers = mixing, draws, self._with_its_source(fit), self._with_its_source(self._priors)
         return dict(zip(QUESTIONS, answers, strict=True))
 
@@ -103,7 +104,7 @@ class Check:
     @property
     def _priors(self) -> str:
         if self.sensitivity is None:
-            return "Not checked, for want of the priors."
+            return "Not checked: that needs a PyMC model with top-level priors."
         shifts = self.sensitivity.by_prior.stack()
         name, prior = shifts.abs().idxmax()
         moved = f"{abs(shifts[name, prior]) * np.log(2):.2g}"
@@ -111,9 +112,21 @@ class Check:
             f"Doubling the weight of the prior of {prior} would move {name} by about {moved} sd"
         )
         each = [f"On the prior of {prior}: {listed(own)}." for prior, own in self._resting.items()]
-        return " ".join(
-            [*(each or ["None much."]), f"{largest}, and no prior moves a result more."]
-        )
+        sentences = [*(each or ["None much."]), f"{largest}, and no prior moves a mean more."]
+        shares = {
+            (name, prior): share
+            for prior, response in self.sensitivity._by_prior.items()
+            for name, share in zip(
+                self.sensitivity.posterior.names, response.prior_share, strict=True
+            )
+        }
+        (name, prior), share = max(shares.items(), key=lambda item: item[1])
+        if share > _RESTING:
+            narrowed = 1 - 2 ** (-share / 2)
+            sentences.append(
+                f"Doubling that of {prior} would shrink the sd of {name} by about {narrowed:.0%}."
+            )
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, for the command's ``--json``."""
@@ -135,7 +148,7 @@ class Check:
         return bool(self.agreement)
 
     def _repr_html_(self) -> str:
-        return fragment(check_document(self, "Check"), self.notices)
+        return fragment(check_document(self, "Check"), self.notices, with_figures=True)
 
     def __repr__(self) -> str:
         return printable_lines("\n".join(_paragraphs(self)))

@@ -294,12 +294,10 @@ def _draw(result: Comparison, target: str) -> "Figure":
         right.set_axis_off()
         return figure
     if result.truth is None or not isinstance(result.truth.design, Polynomial):
-        fitted = _first(result).posterior.predict(result.X_test).mean
-        is_classifier = (
-            _first(result).posterior.predict(result.X_test[:1]).likelihood == Bernoulli()
-        )
+        predictive = _first(result).posterior.predict(result.X_test)
+        is_classifier = predictive.likelihood == Bernoulli()
         draw = plots.calibration_curve if is_classifier else plots.predicted_against_observed
-        draw(fitted, result.y_test, target=target, ax=right)
+        draw(predictive.mean, result.y_test, target=target, ax=right)
         right.set_title("The scored rows, predicted by the fit to all rows")
         return figure
     x = np.linspace(-3, 3, 121)

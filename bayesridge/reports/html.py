@@ -13,9 +13,10 @@ from bayesridge.reports.document import Document, Picture
 _PACKAGES = ("bayesridge", "numpy", "scipy", "pymc", "nutpie", "arviz")
 
 
-def fragment(document: Document, notices: Sequence[str]) -> str:
-    """Return a document's words and tables, without its figures, for a notebook."""
-    body = _render("body.html", document=document, notices=notices)
+def fragment(document: Document, notices: Sequence[str], *, with_figures: bool = False) -> str:
+    """Return a document's words and tables for a notebook, and its figures if they are wanted."""
+    images = _images(document) if with_figures else []
+    body = _render("body.html", document=document, images=images, notices=notices)
     body = body.replace("<h2>", "<h4>").replace("</h2>", "</h4>")
     return f'<div class="{NO_MATHS}">{body}</div>'
 
@@ -39,13 +40,17 @@ def write_page(
     page = _render(
         "page.html",
         document=document,
-        images=[(picture.caption, _encode(picture)) for picture in document.pictures],
+        images=_images(document),
         notices=notices,
         seed=seed,
         versions=", ".join([*versions, f"Python {platform.python_version()}"]),
     )
     with atomic_path(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
+
+
+def _images(document: Document) -> list[tuple[str, str]]:
+    return [(picture.caption, _encode(picture)) for picture in document.pictures]
 
 
 def _encode(picture: Picture) -> str:

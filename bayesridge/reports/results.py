@@ -21,6 +21,12 @@ from bayesridge.verify.diagnosis import Diagnosis
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ASSUMPTIONS = (
+    "The rows, or their groups, must be independent and come from the same source as the new ones. "
+    "The loss and the features must be chosen without them, and so must the prior or the held-out "
+    "predictor. Reporting the best of several seeds or methods voids the bound."
+)
+
 
 def document_of(result: Any, level: float) -> Document | None:
     """Return the document of a verdict, a bound, a score or a posterior, or None for all else."""
@@ -36,9 +42,10 @@ def document_of(result: Any, level: float) -> Document | None:
         return Document(
             "Sensitivity", [conclusion_of(result)], [sensitivity_table(result)], pictures
         )
-    if isinstance(result, Bound | Diagnosis | Estimate | ModelFit):
-        title = "Guarantee" if isinstance(result, Bound) else type(result).__name__
-        return Document(title, repr(result).splitlines(), [], [])
+    if isinstance(result, Bound):
+        return Document("Guarantee", [*repr(result).splitlines(), _ASSUMPTIONS], [], [])
+    if isinstance(result, Diagnosis | Estimate | ModelFit):
+        return Document(type(result).__name__, repr(result).splitlines(), [], [])
     if isinstance(result, Draws | CoefficientPosterior | ExactFit):
         return _of_posterior(result, level)
     return None

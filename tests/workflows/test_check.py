@@ -1,6 +1,7 @@
 """The four questions, on a model whose posterior and leave-one-out densities are known."""
 
 import json
+import re
 import runpy
 
 import numpy as np
@@ -11,7 +12,11 @@ from scipy import stats
 
 import bayesridge as br
 from bayesridge.draws.containers import assemble, dataset
+from bayesridge.draws.mixing import left_out_weights
+from bayesridge.draws.reader import read_draws
+from bayesridge.evaluate.model_fit import model_fit
 from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.replication import replications
 
 MODEL = """
 import numpy as np
@@ -73,7 +78,9 @@ def test_leave_one_out_and_the_priors_shift_match_their_closed_forms(tmp_path):
     slope = (shape - 1 - rate * posterior.mean()) / (rate + 150) / posterior.std()
     assert abs(found.sensitivity.shift[0] - slope) < 4 * found.sensitivity.se[0]
     assert found.to_dict()["sensitivity"]["resting"] == {"rate": ["rate"]}
-    assert "On the prior of rate: rate." in found._repr_html_()
+    in_a_notebook = found._repr_html_()
+    assert "On the prior of rate: rate." in in_a_notebook
+    assert in_a_notebook.count("<img") == 4
 
 
 def test_a_model_out_of_reach_is_judged_by_its_density(rng):
@@ -119,3 +126,66 @@ def test_a_coverage_map_is_white_at_its_level():
     [mesh] = ax.collections
     assert min(mesh.to_rgba(0.8)) > 0.95
     assert mesh.norm(0.5) == pytest.approx((mesh.norm(0.3) + mesh.norm(0.7)) / 2)
+
+
+def test_a_censored_likelihood_is_judged_at_the_draws_and_not_under_the_prior(rng):
+    pm = import_pymc()
+    limits = rng.uniform(1, 6, 150)
+    times = np.minimum(rng.exponential(2, 150), limits)
+    events = times < limits
+    with pm.Model() as model:
+        law = pm.Exponential.dist(pm.Gamma("rate", 2, 1))
+        pm.Censored("t", law, lower=None, upper=limits, observed=times)
+    rate = rng.gamma(2 + events.sum(), 1 / (1 + times.sum()), (4, 1000))
+    [rows] = replications(model, read_draws({"rate": rate}), rng)
+    fit = model_fit(rows, 0.01, rng)
+
+    # Given the other rows, a time has a Lomax distribution.
+    left_out = stats.lomax(2 + events.sum() - events, scale=1 + times.sum() - times)
+    expected = np.where(events, left_out.logpdf(times), left_out.logsf(times)).sum()
+    error = np.std(events.sum() * np.log(rate) - rate * times.sum()) / np.sqrt(1000)
+    assert abs(fit.elpd - expected) < 4 * error
+    assert fit.misfit is False
+
+
+def test_rows_that_a_potential_censors_are_not_called_a_misfit(rng):
+    pm = import_pymc()
+    times = rng.exponential(2, 150)
+    events = times[times < 2]
+    with pm.Model() as model:
+        rate = pm.Gamma("rate", 2, 1)
+        pm.Exponential("t", rate, observed=events)
+        pm.Potential("censored", -2 * rate * (150 - len(events)))
+    rate = rng.gamma(2 + len(events), 1 / (1 + np.minimum(times, 2).sum()), (4, 1000))
+    [rows] = replications(model, read_draws({"rate": rate}), rng)
+    fit = model_fit(rows, 0.01, rng)
+    assert fit.misfit is None
+    assert "pm.Potential" in fit.message
+
+
+def test_the_elpd_of_many_rows_hardly_depends_on_which_are_sampled(rng):
+    pm, n = import_pymc(), 3000
+    y = rng.normal(size=n)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("mu"), 1, observed=y)
+    mu = rng.normal(y.mean(), n**-0.5, (4, 1000))
+    [rows] = replications(model, read_draws({"mu": mu}), rng)
+
+    expected = stats.norm.logpdf(y, (y.sum() - y) / (n - 1), np.sqrt(n / (n - 1))).sum()
+    # Each half chi-square has the variance 1/2. Two come from the draws, and one from the rows.
+    error = np.sqrt(3 * 0.5 / 1000)
+    assert abs(model_fit(rows, 0.01, rng).elpd - expected) < 4 * error
+
+
+def test_a_row_that_the_draws_rule_out_is_no_crash(rng):
+    logs = np.stack([np.full(1000, -1e10), rng.normal(size=1000)])
+    weights, _ = left_out_weights(logs)
+    np.testing.assert_allclose(weights.sum(axis=1), 1)
+
+
+def test_a_result_that_rests_on_a_prior_without_a_shift_is_explained(tmp_path):
+    y = np.random.default_rng(0).poisson(5, 150)
+    trace, model, _, _ = posed(tmp_path, RIGHT, prior=(y.sum() + 1.0, 150.0))
+    # Half of the precision is the prior's, so twice the prior gives 1.5 times as much.
+    said = re.search(r"shrink the sd of rate by about (\d+)%", br.check(trace, model)._priors)
+    assert abs(int(said[1]) / 100 - (1 - 1.5**-0.5)) < 4 * 0.01
