@@ -1,5 +1,6 @@
 """Figures of posteriors and their predictions."""
 
+import math
 from collections.abc import Mapping
 from itertools import cycle
 
@@ -81,7 +82,11 @@ def coefficients(
     ax.set_xlabel(f"coefficient{divided} (50% and {100 * level:g}% intervals)")
     ax.set_ylabel("coefficient" + ("" if len(shown) == len(order) else f" (20 of {len(order)})"))
     if len(posteriors) > 1:
-        ax.legend()
+        # Intervals can reach every corner, so the legend gets a row of its own.
+        lines = math.ceil(len(posteriors) / 4)
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom, top + 0.1 * lines * (top - bottom))
+        ax.legend(loc="upper center", ncols=4, frameon=False, columnspacing=1, handletextpad=0.2)
     return ax
 
 

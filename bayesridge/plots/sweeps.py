@@ -38,7 +38,8 @@ def heat_map(
 
     If one setting is the truths' and the other the learners', a dot marks each truth's least mean.
     Maps that differ only in a third setting share their colours. Grey is below a logarithmic scale.
-    A coverage has linear colours, which are white at its nominal level.
+    A coverage has linear colours, which are white at its nominal level. A cell with no finite mean
+    says "n/a".
 
     Parameters
     ----------
@@ -89,6 +90,8 @@ def heat_map(
     if metric.endswith("coverage"):
         colours, floored, shown = _about_the_level(alike["mean"], results), False, values
     mesh = ax.pcolormesh(_edges(across), _edges(up), shown, rasterized=True, **colours)
+    for row, column in np.argwhere(np.ma.getmaskarray(values)):
+        ax.text(across[column], up[row], "n/a", ha="center", va="center", size=8, clip_on=True)
     extend = "min" if floored else "neither"
     ax.figure.colorbar(mesh, ax=ax, label=label_of(results, metric), extend=extend)
     ax.set(xlabel=_words(x), ylabel=_words(y), xscale=_scale(across), yscale=_scale(up))
@@ -189,10 +192,10 @@ def _curve(ax: Axes, cells: Any, x: str, colour: str, line: str) -> Any:
 
 
 def _ticks(ax: Axes, *swept: Array) -> None:
-    """Mark the swept values themselves on logarithmic axes, if they are few."""
+    """Mark the swept values themselves, if they are too few to collide."""
     plain_ticks(ax)
     for axis, values in zip((ax.xaxis, ax.yaxis), swept, strict=False):
-        if len(values) < 8 and axis.get_scale() == "log":
+        if len(values) < 3 or (len(values) < 8 and axis.get_scale() == "log"):
             axis.set_ticks(values, [show(value, 3) for value in values])
             axis.set_ticks([], minor=True)
 

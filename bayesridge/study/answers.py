@@ -49,12 +49,14 @@ def minimax(results: "xr.Dataset", metric: str, *, regret: bool = False) -> pd.D
     return table.dropna(axis="columns", how="all")
 
 
-def _pick(results: "xr.Dataset", cells: pd.DataFrame, regret: bool) -> dict[str, Any]:
-    n, metric = cells.iloc[0][["n", "metric"]]
-    cells = cells[cells.groupby("learner")["missing"].transform("max") == 0]
+def _pick(results: "xr.Dataset", swept: pd.DataFrame, regret: bool) -> dict[str, Any]:
+    n, metric = swept.iloc[0][["n", "metric"]]
+    cells = swept[swept.groupby("learner")["missing"].transform("max") == 0]
     if cells.empty:
         raise InputError(f"No learner has {metric} in every replicate at n = {n}. See the notes.")
-    best = cells.loc[cells.groupby("truth")["mean"].idxmin()].set_index("truth")
+    # A learner that is left out can still be the best under a truth for which it lacks nothing.
+    complete = swept[swept["missing"] == 0]
+    best = complete.loc[complete.groupby("truth")["mean"].idxmin()].set_index("truth")
     losses = (
         cells["mean"] - cells["truth"].map(best["mean"]).astype(float) if regret else cells["mean"]
     )
@@ -69,7 +71,7 @@ def _pick(results: "xr.Dataset", cells: pd.DataFrame, regret: bool) -> dict[str,
         cell["difference_se"].sel(baseline=best.loc[row["truth"], "learner"]) if regret else None
     )
     for name in own:
-        values = cells.loc[cells["learner_family"] == row["learner_family"], name].dropna()
+        values = swept.loc[swept["learner_family"] == row["learner_family"], name].dropna()
         # Nothing lies beyond a penalty of 0.
         if values.nunique() > 1 and row[name] in (values.min() or np.nan, values.max()):
             warn(

@@ -107,6 +107,24 @@ def test_minimax_warns_of_an_edge_and_of_learners_with_gaps(results):
     assert "leaves out" in str(said[0].message)
 
 
+def test_a_gap_under_one_truth_changes_neither_the_regrets_nor_the_edge_of_the_sweep(results):
+    part = results.sel(n=[4]).isel(truth=[0, 1], learner=slice(5)).copy(deep=True)
+    means = part["mean"].sel(n=4, metric="bayes_risk").to_numpy().copy()
+    gappy = means[0].argmin()
+    part["missing"][1, :, gappy] = 1
+    part["mean"][1, :, gappy] = np.nan
+    with pytest.warns(br.BayesRidgeWarning) as said:
+        found = br.minimax(part, "bayes_risk", regret=True)
+    assert len(said) == 1
+    others = np.delete(means, gappy, axis=1)
+    best = np.array([[means[0].min()], [others[1].min()]])
+    assert found["value"].item() == pytest.approx((others - best).max(axis=0).min())
+    assert found["value"].item() > 0
+
+    [mark] = br.plots.heat_map(part, "bayes_risk", "assumed_sd", "true_sd").texts
+    assert (mark.get_text(), mark.get_position()) == ("n/a", (ASSUMED[gappy], TRUE[1]))
+
+
 def test_curves_have_a_panel_for_each_truth(results):
     figure = br.plots.curves(results, "bayes_risk", "assumed_sd", n=4)
     assert [ax.get_title() for ax in figure.axes] == [f"true sd = {sd}, n = 4" for sd in TRUE]
