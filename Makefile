@@ -53,6 +53,7 @@ docs: $(VENV)/installed-docs
 
 gallery: $(VENV)/installed-dev
 	cd examples/figures && for script in ../*.py; do MPLBACKEND=Agg ../../$(BIN)/python $$script || exit; done
+	REFRESH_MANUAL=1 $(BIN)/pytest -q tests/test_docs.py
 
 $(BIN)/python:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'bayesridge needs Python 3.11 or later: run make with PYTHON=python3.11')"

@@ -40,24 +40,16 @@ nav:
       - docs/certificates.md
   - Guides:
       - docs/exact.md
-      - docs/everyday.md
-      - docs/comparing.md
+      - docs/scoring.md
       - docs/methods.md
-      - docs/beyond-conjugacy.md
-      - docs/likelihoods.md
+      - docs/everyday.md
       - docs/studies.md
-      - docs/own-models.md
       - docs/extending.md
-      - docs/ridge.md
-      - docs/learning-theory.md
-      - docs/classifiers-and-gp.md
+      - docs/theory.md
       - examples/README.md
   - Reference:
       - docs/api.md
       - docs/command-line.md
-      - docs/tables.md
-      - docs/theory.md
-      - docs/notation.md
       - docs/reliability.md
       - docs/performance.md
       - docs/architecture.md

@@ -1,27 +1,38 @@
-"""The code in the README and the manual runs, and what they link to and name exists."""
+"""The manual's code runs and gives the output and figures shown, and what it links to exists.
+
+A `text` block is exactly what the code before it prints. A `console` block is sampled output, or
+some of its lines, whose numbers differ between machines and PyMC generations. A `shell` block is
+not run. `make gallery` writes the `text` blocks and figures again, and fills an empty `console`.
+"""
 
 import operator
+import os
 import re
 import shlex
 import shutil
-import warnings
+import textwrap
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import bayesridge as br
 
 matplotlib.use("Agg")
 ROOT = Path(__file__).parents[1]
+FIGURES = ROOT / "docs" / "figures"
 PAGES = [ROOT / name for name in ("README.md", "CHANGELOG.md", "examples/README.md")]
 PAGES += sorted((ROOT / "docs").glob("*.md"))
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
+REFRESH = "REFRESH_MANUAL" in os.environ
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
 def write_the_files_that_the_pages_name():
@@ -41,33 +52,65 @@ def write_the_files_that_the_pages_name():
     draws.to_dataset(name="beta").to_netcdf("trace.nc", group="posterior", engine="h5netcdf")
 
 
+def run_commands(code, cli):
+    printed = ""
+    for line in code.replace("\\\n", "").splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "bayesridge":
+            result = cli(*arguments, *["--replicates=2"] * (arguments == ["compare"]))
+            assert "warning:" not in result.stderr.lower()
+            printed += result.stdout
+    return printed
+
+
+def wrapped(text):
+    fill = textwrap.TextWrapper(width=100, break_on_hyphens=False).fill
+    return "".join(fill(line.rstrip()) + "\n" for line in text.splitlines())
+
+
+def without_numbers(text):
+    return " ".join(re.sub(r"[-+]?\d[\d.,]*(e[-+]\d+)?", "0", text).split())
+
+
+def ink(path):
+    # So coarse that fonts and the noise of sampling do not count.
+    return np.ravel(Image.open(path).convert("L").resize((24, 16), Image.Resampling.BOX))
+
+
 @pytest.mark.slow
 @every_page
-def test_the_code_runs(page, cli, capsys):
+def test_the_code_gives_the_output_and_the_figures_that_are_shown(page, cli, capsys):
     from matplotlib import pyplot
 
     write_the_files_that_the_pages_name()
-    namespace, printed = {"__name__": "page"}, None
-    for language, code in blocks(page):
+    text = page.read_text(encoding="utf-8")
+    namespace, printed, current = {"__name__": "page"}, "", []
+    for language, code in BLOCK.findall(text):
         if language == "python":
-            with warnings.catch_warnings(action="ignore", category=br.BayesRidgeWarning):
-                exec(code, namespace)
-            printed = capsys.readouterr().out
-        elif language == "text":
-            assert code == printed
-        elif language == "toml":
-            Path("block.toml").write_text(code, encoding="utf-8")
-            with warnings.catch_warnings(action="ignore", category=br.BayesRidgeWarning):
-                br.run_study(**br.read_study("block.toml") | {"replicates": 2})
+            exec(code, namespace)
+            printed = wrapped(capsys.readouterr().out)
         elif language == "sh":
-            for line in code.replace("\\\n", "").splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                # .ci/run covers make and pip, and tests/study starts a cluster of its own.
-                if program == "bayesridge" and "--scheduler" not in arguments:
-                    cli(*arguments, *["--replicates=2"] * (arguments == ["compare"]))
+            printed = run_commands(code, cli)
+        elif language == "text" or (language == "console" and not code):
+            code = printed
+        elif language == "console":
+            for line in code.splitlines():
+                assert without_numbers(line) in without_numbers(printed)
         else:
-            assert language == "console", "output that depends on the PyMC generation"
+            assert language in ("shell", "toml", ""), "a block of this kind would go unchecked"
+        current.append(f"```{language}\n{code}```")
     pyplot.close("all")
+
+    refreshed = BLOCK.sub(lambda _: current.pop(0), text)
+    linked = [page.parent / target for target in re.findall(r"!\[.*?\]\((.*?)\)", text)]
+    figures = [path.name for path in linked if path.parent == FIGURES]
+    if REFRESH:
+        page.write_text(refreshed, encoding="utf-8")
+        for name in figures:
+            shutil.copy(name, FIGURES)
+    assert page.read_text(encoding="utf-8") == refreshed
+    for name in figures:
+        assert np.corrcoef(ink(name), ink(FIGURES / name))[0, 1] > 0.8, name
 
 
 @every_page

@@ -175,7 +175,7 @@ def _ensemble(fit: Draws, rows: Rows, loss: Loss, method: str, rng: Seed) -> _Su
         raise InputError("The tandem bound needs a Gaussian posterior. Use .majority_vote().")
     check_bounded(loss)
     draws, kl = certifiable(fit, rows, loss, checks.generator(rng))
-    return _Subject(draws, f"the ensemble of {SIZE:,} in .predictor", np.array(kl), candidates=1)
+    return _Subject(draws, f"the certificate's ensemble of {SIZE:,}", np.array(kl), candidates=1)
 
 
 def _own_prior(posterior: object) -> object:

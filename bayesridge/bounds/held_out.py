@@ -76,6 +76,13 @@ def certify_held_out(
     HeldOutCertificate
         The bound, with the ``test_loss`` on these rows.
 
+    Notes
+    -----
+    A fit's training rows are recognised after `save` too, and an imported trace's by its
+    ``observed_data`` if the targets take many values. Rows that were rounded since, as by a cast to
+    float32, are not. The betting bound has steps of 1 / 2000 of the clipping level, so do not set
+    that far too high.
+
     Examples
     --------
     >>> guess = lambda X: ["odd" if x % 2 else "even" for (x,) in X]

@@ -1,4 +1,9 @@
-"""Checks of a bound's two assumptions: that the rows are independent, and so far unseen."""
+"""Checks of a bound's two assumptions: that the rows are independent, and so far unseen.
+
+Shuffled rows with few possible values may not be recognised. A prior or a fit that rests on the
+same inputs with other targets is refused too, except in the training-variance bound when all the
+replicates share that X.
+"""
 
 from dataclasses import replace
 

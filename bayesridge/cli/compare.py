@@ -25,7 +25,7 @@ class _Simulated:
     n: Annotated[int | None, Option("--n", min=1, help="Simulated rows. [default: 100]")] = None
     degree: Annotated[int | None, Option(min=1, help="Of the polynomial. [default: 5]")] = None
     replicates: Annotated[
-        int | None, Option(min=0, help="Training sets for the bound. [default: 40 for NUTS]")
+        int | None, Option(min=0, help="For the bound; 0 skips it. [default: 40 for NUTS]")
     ] = None
 
 

@@ -24,7 +24,8 @@ class Target:
         jumps, and may be -inf outside the support.
     grad : function, optional
         It takes the same vector, and returns the gradient (p,). With JAX, pass
-        ``jax.jit(jax.grad(log_prob))``. Without it a verdict takes longer and sees less.
+        ``jax.jit(jax.grad(log_prob))``. It is checked against finite differences, so give JAX
+        double precision. Without it a verdict takes longer and sees less.
     names : list of str, optional
         What the verdict calls the parameters.
 

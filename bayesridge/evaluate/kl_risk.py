@@ -79,6 +79,11 @@ def kl_risk(
     KLRisk
         The risk, its Monte Carlo error and its two parts.
 
+    Notes
+    -----
+    The truth counts as beyond the draws once the likely excess is over both the risk's ``se`` and
+    1% of it. For a log loss in `bayes_error` the second limit is 0.01 nats.
+
     Examples
     --------
     >>> import bayesridge as br
@@ -154,7 +159,7 @@ def _integrated(predictive: Predictive, true_law: Law) -> Estimate:
     risk = average_over_rows(predictive, doubts.shape[:-1], term)
     lost = "There is no KL risk{where}: the truth lies beyond the draws, so it would be too high. "
     if isinstance(predictive, ModelPredictive):
-        lost += "Take more draws."
+        lost += "Take more draws, as by NUTS(build, draws=10_000)."
     else:
         lost += _REMEDIES[predictive.likelihood == GAUSSIAN]
     return within_reach(risk, doubts, 0.01 * np.abs(risk.value), lost)

@@ -49,6 +49,11 @@ def gibbs_error(
     Estimate
         The mean, its Monte Carlo error and the value at each row.
 
+    Notes
+    -----
+    Under a Student-t posterior with 1 to 1.05 degrees of freedom, absolute and logistic errors lose
+    accuracy.
+
     Examples
     --------
     >>> import bayesridge as br

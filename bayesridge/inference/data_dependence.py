@@ -1,4 +1,8 @@
-"""Whether ``build`` takes more than rows from the data, such as a prior's scale or a centre."""
+"""Whether ``build`` takes more than rows from the data, such as a prior's scale or a centre.
+
+It is built on several other data sets. That is no proof, and numbers that were taken from the rows
+outside ``build`` are not noticed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -72,7 +72,8 @@ def from_draws(
         draws may be (draw, p). It warns if a few draws carry too much of the weight.
     likelihood : optional
         One of `bayesridge.likelihoods`, if the model's noise is not Gaussian. With
-        ``StudentT(dof)``, ``noise_sd`` gives the scale.
+        ``StudentT(dof)``, ``noise_sd`` gives the scale. Without a likelihood, ``predict`` gives
+        x'w, and not probabilities or rates.
 
     Returns
     -------
@@ -80,6 +81,12 @@ def from_draws(
         The posterior, which the evaluators, `diagnose` and `agreement` take. If the trace shows
         that its noise is not Gaussian, and no ``likelihood`` or ``model`` is given, only 0-1 and
         logistic loss score it.
+
+    Notes
+    -----
+    A trace is seen not to be Gaussian by its ``log_likelihood`` group, or by whole-number
+    observations with no noise variable. A trace with neither is trusted. Weighted draws give
+    weighted moments and scores, and a verdict resamples them.
 
     Examples
     --------

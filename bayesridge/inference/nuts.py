@@ -51,6 +51,17 @@ class NUTS(Inference):
     rng : int or Generator, optional
         The source of randomness. A generator gives one seed when the learner is made. One seed
         repeats its Monte Carlo error on other data, so give each fit in a loop its own.
+
+    Notes
+    -----
+    A ``build`` that is linear in X, with one of our four likelihoods, is recognised whatever its
+    variables are called. Its fit has coefficients and is saved whole, and it may scale X in any
+    way.
+
+    For any other, a ``pm.Potential`` counts as part of the prior. Intervals for a new observation
+    come from 16,000 simulated targets for each row, so the share below an end at probability p has
+    the error sqrt(p (1 - p) / ESS). A censored, truncated, mixed or hurdle likelihood simulates
+    slowly, and from only 400 of the draws.
     """
 
     model: Inferable

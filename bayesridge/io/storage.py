@@ -51,6 +51,15 @@ def save(posterior: CoefficientPosterior | LinearClassifier | Draws, path: PathL
     path : str or path
         The netCDF file to write. Its folder must exist, and a file of that name is replaced
         unless it is read-only.
+
+    Notes
+    -----
+    The attributes ``format_version`` and ``bayesridge_version`` name the format and the release.
+    The format is 2, or 3 for draws whose model is code. The attribute ``bayesridge_posterior`` is
+    JSON: the kind of posterior, its model, names, provenance, encoding and any certificate. It
+    refers to the variables ``array_0``, ``array_1`` and so on. The file ends with a SHA-256
+    checksum of all its other bytes, which netCDF readers ignore. A conjugate posterior is stored as
+    its model and its rows, and `load` fits it again.
     """
     import xarray as xr
 
@@ -96,7 +105,8 @@ def load(path: PathLike, *, model: Build | Model | None = None) -> Any:
     path : str or path
         The netCDF file, from this release or an earlier one.
     model : ``build(X, y)`` or Model, optional
-        The model of draws that are not those of a linear one. Without it they cannot predict.
+        The model of draws that are not those of a linear one. Without it they cannot predict. A
+        model that scores their rows differently is refused.
 
     Returns
     -------

@@ -49,6 +49,15 @@ class GaussianProcess:
     intercept : bool
         Whether to add to f a constant with a flat prior, whose uncertainty enters the predictions.
 
+    Notes
+    -----
+    The kernel has one length scale for all columns, and is not tuned: compare settings by
+    ``log_evidence`` or ``loo()``. A fit takes n^3 time, and several arrays of n^2 numbers. It is
+    refused beyond 32,768 rows, or if ``noise_sd`` is so small that the condition number passes
+    1e12.
+
+    For a certificate the kernel must be fixed beforehand, but ``noise_sd`` may be tuned freely.
+
     Examples
     --------
     >>> from bayesridge.kernels import RBF

@@ -53,6 +53,30 @@ class GLM(Specification):
     rng : int or Generator
         The seed of `fit`.
 
+    Notes
+    -----
+    `fit` measures the sd of the log ratio of the posterior to its Laplace approximation. Below 0.03
+    it draws from that Gaussian, and below 0.25 it reweights such draws. Otherwise it runs 32
+    Hamiltonian chains until they are worth 1,200 independent draws, and fewer than 400 is an error.
+    So a mean is good to about 0.03 posterior sd.
+
+    A Student-t posterior can have several modes. They are sought from all the rows, the prior, the
+    half of the rows with least leverage and 12 small subsets, which can miss some. `fit` weighs
+    those that it finds, and the Laplace approximation warns of them. That approximation also
+    overstates a Poisson rate that the rows leave uncertain.
+
+    Leave-one-out reweights the draws where a tenth of them still count and the row's x'w has an sd
+    below 1. Otherwise an x'w with an sd below 0.3 is taken to be Gaussian, and the model is fitted
+    again without each of the other rows, which can take a minute. Many such rows are left out in 5
+    to 20 folds, which is a little pessimistic. If they are under a thousandth of the rows, they get
+    no value.
+
+    An unweighted fit checks up to 1,000 of its rows. It has a ``misfit`` if its 90% intervals miss
+    1.5 times their share, or if Pearson's dispersion of counts is above 1.5, with p below 0.001.
+
+    There is no evidence, and there are no row weights. A Student-t scale is fixed: to learn it,
+    write the model in PyMC. With a flat intercept, a single class or all-zero counts are an error.
+
     Examples
     --------
     >>> model = GLM(Prior(sd=2.5), Bernoulli())

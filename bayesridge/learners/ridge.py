@@ -32,6 +32,12 @@ class Ridge:
     intercept : bool
         Whether to add a first coefficient that is not penalised.
 
+    Notes
+    -----
+    The Gram matrix is used while its condition number, penalty included, is below 1e6. Beyond that
+    a QR and a Jacobi SVD take over. At penalty 0 the solution is refined in extended precision,
+    which gains less where NumPy's ``longdouble`` is only a double, as on Windows and Apple silicon.
+
     Examples
     --------
     >>> Ridge(penalty=1.0).fit([[1], [2]], [1, 3]).mean

@@ -289,7 +289,7 @@ class GaussianPosterior(CoefficientPosterior):
     about : str
         What a bound calls this distribution.
     likelihood : optional
-        One of `bayesridge.likelihoods`, in the place of Gaussian noise.
+        One of `bayesridge.likelihoods`. Without one, `predict` gives x'w with Gaussian noise.
 
     Examples
     --------

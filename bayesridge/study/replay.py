@@ -1,6 +1,10 @@
 """Checking a chunk from a file or a worker by computing some of it again in this process.
 
 A description of code always misses something that the code reads, but its results do not.
+
+One replicate is compared for each truth, size and earlier run, or eight for classes or coverage
+alone. `NUTS` on a built-in model and truth is not, since its draws depend on the machine. On a
+cluster the built-in learners are compared too, and seeded ones are not.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -102,6 +102,26 @@ def run_study(
     xarray.Dataset
         It holds ``per_replicate``, ``mean``, ``se``, ``quantiles``, ``missing``, ``flagged``, and
         the paired ``difference`` and ``difference_se``. `study_summary` makes a table of it.
+
+    Notes
+    -----
+    These rules decide what a metric means:
+
+    - The bias and variance come from two fits on independent training sets with the same truth. For
+      two classes they split the squared loss of the probability. A learner with none is read as (1
+      + prediction) / 2, clipped to [0, 1], which does not suit a support vector machine.
+    - Learners get the labels -1 and +1 under 0-1 and logistic loss, and otherwise 0 and 1. On
+      `GaussianClasses`, every classifier but ridge needs one of those two losses.
+    - A scikit-learn estimator's 0-1 loss is that of its own ``predict``. ``BayesianRidge``,
+      ``ARDRegression`` and `BayesRidgeRegressor` keep their intervals, in a pipeline or a search
+      too. A probability of 0 costs 36 nats, with a warning.
+    - A density is never set beside a probability. So under a Poisson truth a Gaussian learner has a
+      squared error, but no log loss, KL risk, WAIC or interval for y.
+    - The training-variance bound uses the best trade-off, and a Gaussian prior fitted on 200
+      separate replicates. Its ``se`` treats both as fixed. It holds only for test inputs that are
+      distributed as the training inputs.
+    - A replicate whose truth lies beyond the draws is flagged, and the score that it lacks then has
+      no mean.
     """
     whole = isinstance(rng, int | np.integer)
     seed = checks.count("rng", rng, least=0) if whole else checks.generator(rng).integers(2**53)

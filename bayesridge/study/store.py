@@ -1,4 +1,12 @@
-"""A study's folder: what it is for, and every chunk that has finished."""
+"""A study's folder: what it is for, and every chunk that has finished.
+
+``chunks/T-S-START-STOP.npz`` holds the replicates START to STOP - 1 of truth T and size S, counted
+from 0. Its arrays are ``values``, ``flagged``, ``notes``, ``task`` and ``format_version``, and the
+``study``, ``release`` and ``run`` that wrote it. ``.lock`` is empty, and need never be deleted.
+
+In format 1, a ``glm`` stands for its Laplace approximation, and the errors of real data in
+``results.nc`` are about those rows alone.
+"""
 
 import io
 import json

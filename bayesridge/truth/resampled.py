@@ -36,6 +36,13 @@ class Resampled:
         ``likelihoods.Poisson()`` says that the targets are counts, so that log loss and intervals
         are those of counts.
 
+    Notes
+    -----
+    A standard error is that of the replicates times sqrt(1 + R m / (N - m)), for R replicates and
+    the m rows that a metric averages over. The metrics are the Gibbs and Bayes errors,
+    ``coverage``, ``width``, ``mean_width``, ``waic`` and your own, and without standardising also
+    the certificates. Learners get X as a plain array, so a pipeline picks columns by position.
+
     Examples
     --------
     >>> Resampled([[1.0], [2.0], [4.0]], [0.5, 1.5, 2.0])

@@ -54,15 +54,17 @@ class Agreement(Worded):
         That of the most extreme statistic, corrected for the number of tests (Bonferroni).
     worst : str
         The fault, in the model's own quantities. If it shows only once they are whitened, a
-        quantity is named as "given those before it". ``message`` adds its size.
+        quantity is named as "given those before it": look at the correlations. A fault "given
+        noise_sd" shows only with that held fixed. ``message`` adds its size.
     worst_score : float
         How many standard errors it lies above its right value; negative if it lies below.
     worst_direction : (p,)
         The unit combination of the quantities along which the evidence is strongest; zeros if
         there is none.
     detectable_shift : float
-        The shift of one mean, in posterior sds, that would be caught four times in five, for the
-        quantity that the test sees worst. ``table`` has it for each.
+        The shift of one mean, in posterior sds, that would be caught four times in five even if the
+        others moved along with it, for the quantity that the test sees worst. ``table`` has it for
+        each, and NaN for a whole number that hardly ever varies.
     least_ess : float
         The least effective sample size of a mean or a spread.
     kl_divergence : float
@@ -158,6 +160,34 @@ def agreement(
     -------
     Agreement
         The verdict and the largest fault. ``assert agreement(...)`` passes only on "agree".
+
+    Notes
+    -----
+    These rules hold for a verdict:
+
+    - Draws outside the support are a fault. So are a fixed noise sd more than 1% from an exact
+      model's, and a chain about 5 sd from an exact posterior, however badly it mixed.
+    - Against a density or other draws, "agree" allows 1% of the transitions to diverge, or 0.2% if
+      they gather in a tail.
+    - With a tolerance, "agree" is withheld if ``table`` shows an error of twice that.
+    - Other draws are compared by their ranks, and a variable that holds a NaN is left out.
+    - Repeated draws count once. With more chains than draws in each, or fewer than 20 draws, the
+      chains' means are the units. So emcee's layouts are judged validly, the flat one as
+      ``flat[None]``.
+    - Where tails are too heavy for a steady sd, medians and quartiles stand in.
+    - Beyond 1,000 quantities, correlations are tested within each run of 1,000.
+
+    A density judges in four steps:
+
+    - Stein's identity gives series from the gradient. It fails at a jump or an edge, so it is used
+      only where the density's rise between draws matches the gradient.
+    - With up to 50 parameters, or where the gradient sees too little, each draw takes Metropolis
+      and Hamiltonian steps, under which only wrong draws drift. This walk grows until it would see
+      about 0.2 sd, or has used a million evaluations.
+    - A search climbs from 64 starts, and the walk jumps between the modes that it finds. It holds
+      fixed what has no peak, and the discrete or rough parameters if there are more than eight.
+    - If the draws are not "agree", at least 256 of them are walked until they settle. They give the
+      right means and sds to about 0.05 sd, and understate a fault in a heavy tail.
 
     Examples
     --------

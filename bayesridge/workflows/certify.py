@@ -85,6 +85,21 @@ def certify_table(
     -------
     TableCertificate
         The predictor with its certificate, and a posterior with its PAC-Bayes bound.
+
+    Notes
+    -----
+    The rows to learn from decide the task, the columns, the categories, the scaling and the
+    predictor. Of two classes, a value that they lack counts as the negative one, and of more as an
+    error. A very large table of many classes gets a ridge classifier. Classes get the binomial
+    bound, unless there are groups, and anything else the betting bound.
+
+    The PAC-Bayes posterior is the Gaussian with diagonal covariance that minimises Catoni's bound
+    on the other rows. On standardised columns its priors are centred on the predictor, with an sd
+    of 1 or 0.1 times residual sd / sqrt(rows). For classes they have sd 1, and a mean of length 50
+    along the predictor.
+
+    An identifier is taken as the group even if it is dropped or is the index, and of several you
+    must choose one. The group is no feature, and a row without one is dropped.
     """
     delta = checks.probability("delta", delta)
     if task is not None:

@@ -65,6 +65,12 @@ def check(
     -------
     Check
         The four answers. Its ``verdict`` is about the draws alone, and not about the model.
+
+    Notes
+    -----
+    The fit is judged on at most 1,000 rows and 1,000 draws. A misfit must be significant at
+    ``level``, and be at least 3 points of coverage or 0.05 of Kolmogorov's distance. A result rests
+    on a prior if its shift, or the prior's share of its precision, is above 0.3.
     """
     level, tolerance = check_settings(level, tolerance)
     draws, generator = read_draws(trace), checks.generator(rng)

@@ -90,6 +90,12 @@ def compare(
     -------
     Comparison
         The posteriors with their scores, and each method's diagnosis and verdict.
+
+    Notes
+    -----
+    If some columns repeat others exactly, the default is the weak prior of `fit_table`, with the
+    noise sd fixed at its estimate. With fewer than six rows beyond the coefficients, the slopes are
+    shrunk. No row that a coefficient needs is held out.
     """
     rows, generator = Rows.of(X, y, weights), checks.generator(rng)
     n = len(rows.y)

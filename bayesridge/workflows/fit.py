@@ -86,6 +86,21 @@ def fit_table(
     TableFit
         The posterior, its leave-one-out errors and the most influential rows.
 
+    Notes
+    -----
+    The weak prior's sd is 10 sds of the target, over the sd of the part of the feature that the
+    other features do not predict. Without an intercept, root mean squares take the place of sds.
+    The noise sd is log-normal about the target's sd, with a log sd of 3.
+
+    With no more rows than coefficients, the slopes that have no named prior share one scale. Its
+    prior is uniform in the share of variance that they explain. Beside named priors the noise sd is
+    then fixed at its estimate. Rows of such a table that copy others are dropped, unless you state
+    ``noise_sd``.
+
+    For classes and counts, the 10 sds of the target become 2.5, and a 0/1 column's prior sd is from
+    5 if it is rare to 10 if it is balanced. With as many columns as rows, the sd is divided by the
+    root of their number.
+
     Examples
     --------
     >>> table = pd.DataFrame({"kind": list("ababab"), "y": [1.0, 3.1, 1.2, 2.9, 0.8, 3.0]})

@@ -45,6 +45,21 @@ def predict_table(
         ``mean_upper``, the interval ``lower`` to ``upper`` for a new observation (NaN if the
         posterior has no noise level), and a ``note``. A certified predictor has no intervals, and a
         classifier has the columns ``class`` and ``note``.
+
+    Notes
+    -----
+    A value is far outside the training range if it is ten such ranges beyond it. The fit decides
+    how a file is read, unless an option of the command overrides it:
+
+    - The header is the line that names the fit's columns. Categories are read as text, so ``1.1``
+      and ``1.10`` stay apart.
+    - The fit's missing codes apply, and its code page if neither file is Unicode. So does its
+      decimal mark, unless the new file's numbers or separator show the other.
+    - Percentages are converted between text and xlsx. Against plain numbers, xls or another
+      currency they are taken as they stand. Both draw a warning.
+    - Rows of empty cells and totals are kept. Blank lines, notes and units are skipped.
+
+    A fit of format 1 decides only the header, the categories and the rows.
     """
     checks.probability("level", level)
     posterior = unwrapped(posterior)

@@ -33,6 +33,27 @@ class Exact(Inference):
         The number of independent draws, which the evaluators score. No summary depends on them.
     rng : int or Generator, optional
         The source of randomness for the draws.
+
+    Notes
+    -----
+    The method has five steps:
+
+    - A parameter is taken for Gaussian if the density's formula passes it through arithmetic alone,
+      and the gradient is jointly linear in it at near and far points. Call those w, and the others
+      h.
+    - Given h, the gradient in w is b - A w, so a few gradients give the sparse precision A. SuperLU
+      factorises it, and log p(h) = log p(w, h) + (d log 2 pi - log det A) / 2 at w = A^-1 b.
+    - The modes of h are sought from the initial point, from draws of the prior, and from points
+      across and beyond the prior's range.
+    - A lattice spreads from the modes until the density has fallen away. It is refined until it
+      agrees with a coarser one that shares no node. A kink or a jump takes longer, and an accuracy
+      worse than 0.002 is an error.
+    - The model's own density is checked against the Gaussians at 130 draws, some of them 30 times
+      too far out. If they differ, it is an error.
+
+    The end of an interval is good to about a thousandth of an sd. A dense precision is refused from
+    about 280 rows with three values on the lattice, or 500 with one. Beside one of our own closed
+    forms, `compare` calls this method "integrated".
     """
 
     model: Inferable

@@ -38,6 +38,11 @@ class LogisticRegression(Penalised):
     intercept : bool
         Whether to add a first coefficient that is not penalised.
 
+    Notes
+    -----
+    For K classes a Newton step costs n (K d)^2, which is slow for many classes with hundreds of
+    features.
+
     Examples
     --------
     >>> fit = LogisticRegression(penalty=0.0).fit([[1], [1], [1], [1]], ["a", "b", "b", "b"])

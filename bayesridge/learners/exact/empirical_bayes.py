@@ -24,8 +24,9 @@ class EmpiricalBayes(ConjugateLearner[UnknownNoisePosterior]):
     """`UnknownNoiseModel` with noise shape and scale 0, and the penalty of greatest evidence.
 
     The fit does not depend on the units of y or on a common unit of X. The choice is in
-    ``posterior.model.penalty``, and the posterior treats it as known. The search is over a finite
-    range set by the eigenvalues of X'X; an optimum at either end is returned with a warning.
+    ``posterior.model.penalty``, and the posterior treats it as known. The search is from 1e-12
+    times the least eigenvalue of X'X to 1e6 times the largest. At either end it warns, because the
+    intervals are then too narrow.
 
     Parameters
     ----------

@@ -53,6 +53,21 @@ class HierarchicalModel(MixtureModel["HierarchicalPosterior"], Specification):
         Whether the PyMC model samples the coefficients themselves, and not standard ones that it
         then scales. The posterior is the same, but the centred form has a funnel.
 
+    Notes
+    -----
+    The grid is in the scales' logs, or logits if they are bounded, and reaches to where the log
+    density has fallen by 60. An improper posterior is an error, and so is a grid that does not
+    converge, as when a hyperprior's density jumps. A moment is reported as infinite if over a tenth
+    of it comes from nodes with less than 1e-10 of the top weight. A new target so far out that the
+    grid misses its density is scored by a refit, and a KL risk then warns that it is too high. The
+    prior may not correlate pooled with unpooled coefficients.
+
+    ``to_draws`` draws the scales from their density, not from the nodes. `agreement` tests ``w``,
+    ``scale`` and ``noise_sd`` by their ranks among four times as many exact draws.
+
+    The PyMC model, like a study file, knows ``uniform``, and with no ``loc`` also ``halfcauchy``,
+    ``halfnorm``, ``expon``, ``lognorm``, ``gamma``, ``invgamma`` and ``weibull_min``.
+
     Examples
     --------
     >>> from scipy import stats

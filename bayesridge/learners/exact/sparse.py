@@ -26,7 +26,8 @@ class SparseModel(MixtureModel["SparsePosterior"]):
     """Bayesian linear regression with known noise, under the prior `SparseCoefficients`.
 
     The posterior is a mixture over every set of nonzero coefficients, each weighted by its
-    evidence. There may be at most 100,000 such supports: 3 of 85 coefficients, or 5 of 28.
+    evidence. There may be at most 100,000 such supports: 3 of 85 coefficients, or 5 of 28. It has
+    no PyMC model.
 
     Parameters
     ----------

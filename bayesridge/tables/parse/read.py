@@ -67,6 +67,24 @@ def read_table(
     ------
     InputError
         If the file cannot be read, or can be read in two ways.
+
+    Notes
+    -----
+    These are the finer rules of detection:
+
+    - The separator is a comma, semicolon, tab, bar or run of blanks, or the one on a first line
+      ``sep=;``. A row with too few or too many cells is an error. A quoted cell that spans lines
+      which look like rows draws a warning. In a file of one column, an empty line is a missing
+      value.
+    - A file has one decimal mark, found from cells such as ``0,5`` that can be read in only one
+      way. If there are none, ``1,234`` is an error, and so is ``1.234`` between semicolons.
+    - ``(12)`` and ``12-`` are negative. ``12%`` is 12 in a text file, and 0.12 in a workbook.
+    - A first row of numbers that could be names, such as years, draws a warning or an error. A
+      repeated name becomes ``x_2``, with a warning. An unnamed first column of distinct words or
+      integers is the index, and an empty unnamed one is skipped.
+    - A Stata column is categories only if every value has a label, and ``missing`` takes a code or
+      its label. A named Parquet index is a column.
+    - Rows beyond the first 32 MiB pass through a temporary file about as large as the text.
     """
     return read_file(path, None, separator, decimal, encoding, header, missing, sheet)
 
