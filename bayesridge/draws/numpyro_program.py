@@ -1,7 +1,10 @@
 """A NumPyro model as a log density of one unconstrained vector, and the ways there and back."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -32,31 +35,74 @@ def _of_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _copied(value: Any) -> Any:
-    return value.copy() if isinstance(value, np.ndarray) else value
+def _with_arrays_of_its_own(model: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
+    """Return copies of a model and its arguments, and of the global arrays that the model reads.
+
+    JAX remembers each array in the precision in which it first saw it, and then fails in the other.
+    """
+    import cloudpickle
+
+    module = inspect.getmodule(model) if inspect.isfunction(model) else None
+    with ExitStack() as stack:
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            return tuple(cloudpickle.loads(cloudpickle.dumps((model, *arguments))))
+        except (TypeError, PicklingError) as error:
+            raise InputError(
+                f"The model uses something that cannot be copied ({error}). Read files and the "
+                "like beforehand, and pass it only the data."
+            ) from None
+
+
+def _is_plain_observation(site: Mapping[str, Any]) -> bool:
+    """Return whether a site observes data, and is neither a factor, nor masked or weighted."""
+    from numpyro import distributions
+
+    is_special = isinstance(site["fn"], distributions.Unit | distributions.MaskedDistribution)
+    return bool(site["is_observed"] and site["scale"] is None and not is_special)
+
+
+def _is_unbounded(support: Any) -> bool:
+    from numpyro.distributions import constraints
+
+    while isinstance(support, constraints.independent):
+        support = support.base_constraint
+    return support is constraints.real or isinstance(support, constraints.zero_sum)
 
 
 class Program:
-    """A model with its arguments. It has the members of a PyMC model's `Unconstrained`."""
+    """A model with its arguments. It has the members of a PyMC model's `Unconstrained`.
+
+    Attributes
+    ----------
+    observed : dict
+        The data of each site that can be simulated.
+    potentials : list of str
+        The sites that are made by ``numpyro.factor``.
+    is_real : dict
+        Whether each parameter is unbounded.
+    """
 
     def __init__(self, model: Callable[..., Any], args: Any, kwargs: Mapping[str, Any]) -> None:
         import jax
         from jax.flatten_util import ravel_pytree
-        from numpyro import handlers
+        from numpyro import distributions, handlers
         from numpyro.infer import init_to_feasible, util
 
-        # JAX remembers each array as it first saw it, which was in single precision.
-        args, kwargs = jax.tree.map(_copied, (args, kwargs))
+        model, args, kwargs = _with_arrays_of_its_own(model, args, kwargs)
+
+        def sites_of(seeded: Any) -> dict[str, Any]:
+            sites = handlers.trace(seeded).get_trace(*args, **kwargs)
+            return {name: site for name, site in sites.items() if site["type"] == "sample"}
 
         def latent_sites(seeded: Any) -> dict[str, Any]:
-            sites = handlers.trace(seeded).get_trace(*args, **kwargs)
-            return {
-                k: v for k, v in sites.items() if v["type"] == "sample" and not v["is_observed"]
-            }
+            return {k: site for k, site in sites_of(seeded).items() if not site["is_observed"]}
 
         with _in_double_precision():
             feasible = handlers.substitute(handlers.seed(model, 0), substitute_fn=init_to_feasible)
-            sites = latent_sites(feasible)
+            every_site, sites = sites_of(feasible), latent_sites(feasible)
             whole = [name for name, site in sites.items() if site["fn"].support.is_discrete]
             if whole or not sites:
                 found = f"discrete ones: {listed(whole)}" if whole else "none"
@@ -82,6 +128,27 @@ class Program:
             drawn = latent_sites(handlers.seed(model, key))
             return unconstrained({name: site["value"] for name, site in drawn.items()})
 
+        def log_densities(values: Mapping[str, Any]) -> dict[str, Any]:
+            return dict(util.compute_log_probs(model, args, kwargs, values)[0])
+
+        def replicate(name: str, values: Mapping[str, Any], seed: Any) -> tuple[Any, Any]:
+            site = sites_of(handlers.substitute(model, values))[name]
+            terms = site["fn"].log_prob(site["value"])
+            return terms, site["fn"].expand(terms.shape).sample(jax.random.key(seed))
+
+        self.observed = {
+            name: np.asarray(site["value"])
+            for name, site in every_site.items()
+            if _is_plain_observation(site)
+        }
+        self.potentials = [
+            name for name, site in every_site.items() if isinstance(site["fn"], distributions.Unit)
+        ]
+        self.is_real = {name: _is_unbounded(site["fn"].support) for name, site in sites.items()}
+        #: Each site's summed log density (draws,), given the draws (draws, ...) of the parameters.
+        self.log_densities = _of_arrays(lambda draws: jax.lax.map(log_densities, draws))
+        #: The terms of a site's log likelihood and a new value of it, given one draw and a seed.
+        self.replicate = {name: _of_arrays(partial(replicate, name)) for name in self.observed}
         self.layout = {k: Axes(np.shape(v), (None,) * np.ndim(v)) for k, v in start.items()}
         sizes = np.cumsum([np.size(free[name]) for name in sites])
         self.blocks = dict(zip(sites, np.split(np.arange(len(vector)), sizes[:-1]), strict=True))

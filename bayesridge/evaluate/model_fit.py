@@ -68,8 +68,8 @@ class ModelFit(Worded):
         if self.misfit is None and influential / n <= _MOST_UNRELIABLE:
             return (
                 f"Not known for {self.name}: its rows contradict its distribution (p = "
-                f"{self.p_value:.2g}). That is a misfit, unless the model's pm.Potential is part "
-                "of the likelihood, as for censored rows, which the test leaves out."
+                f"{self.p_value:.2g}). That is a misfit, unless a pm.Potential or numpyro.factor "
+                "is part of the likelihood, as for censored rows, which the test leaves out."
             )
         if self.misfit is None:
             return (

@@ -1,11 +1,16 @@
-"""Which of a PyMC model's priors are at its top level.
+"""Which of a PyMC or NumPyro model's priors are at its top level.
 
 A lower level is part of the model's structure, whether it is written centred or as a standard
 vector times a scale.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from bayesridge._base.arrays import Array
+from bayesridge.draws.numpyro_program import Program
 from bayesridge.inference.compilation import PyMCModel
 
 # These only move or pick a variable's entries.
@@ -17,6 +22,9 @@ _REARRANGING = (
     "AdvancedSubtensor1",
     "CumOp",
 )
+# A vector's scale is an sd, a variance or a precision.
+_POWERS = (1, 2, -2)
+_GROWTH = 1.1
 
 
 def top_level(model: PyMCModel) -> list[str]:
@@ -64,3 +72,40 @@ def _is_constrained(model: PyMCModel, rv: Any) -> bool:
 def _has_exp(variables: set[Any]) -> bool:
     operations = (getattr(one.owner.op, "scalar_op", None) for one in variables if one.owner)
     return any(type(operation).__name__ == "Exp" for operation in operations)
+
+
+def top_level_of_program(program: Program, draws: Mapping[str, Array]) -> list[str]:
+    """Return the top level of a NumPyro model. It has no graph, so a few draws are varied."""
+    before = program.log_densities(draws)
+
+    def changes(moved: Mapping[str, Array]) -> dict[str, float]:
+        after = program.log_densities({**draws, **moved})
+        return {name: float(np.abs(after[name] - before[name]).max()) for name in before}
+
+    def has_parent(name: str) -> bool:
+        others = {other: own[::-1] for other, own in draws.items() if other != name}
+        return bool(changes(others)[name] > 1e-9 * np.abs(before[name]).max())
+
+    def elsewhere(moved: Mapping[str, Array]) -> float:
+        return sum(change for name, change in changes(moved).items() if name not in moved)
+
+    def grown(scale: str, factor: float) -> Array:
+        return draws[scale] + np.log(factor) if program.is_real[scale] else draws[scale] * factor
+
+    def is_scaled(name: str) -> bool:
+        """Return whether a larger scale makes up for a smaller vector."""
+        smaller = {name: draws[name] / _GROWTH}
+        allowed = 0.01 * elsewhere(smaller)
+        return any(
+            elsewhere(smaller | {scale: grown(scale, _GROWTH**power)}) < allowed
+            for scale in draws
+            if scale != name
+            for power in _POWERS
+        )
+
+    def is_top(name: str) -> bool:
+        if has_parent(name):
+            return False
+        return draws[name].ndim == 1 or not program.is_real[name] or not is_scaled(name)
+
+    return [name for name in draws if is_top(name)]

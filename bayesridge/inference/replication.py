@@ -1,11 +1,14 @@
-"""What a PyMC model says of its own observations, under each of some draws."""
+"""What a PyMC or NumPyro model says of its own observations, under each of some draws."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesridge._base.arrays import Array
 from bayesridge.draws.base import Draws
+from bayesridge.draws.numpyro_program import Program
 from bayesridge.inference import backend
 from bayesridge.inference.compilation import PyMCModel
 from bayesridge.inference.graphs import (
@@ -16,6 +19,11 @@ from bayesridge.inference.graphs import (
     plain,
     with_inputs_for,
 )
+from bayesridge.posterior.conditional import count_draws
+
+Draw: TypeAlias = dict[str, Array]
+#: It gives the terms of an observed variable's log likelihood at a draw, and a new value of it.
+Replicator: TypeAlias = Callable[[Draw], Sequence[Array]]
 
 #: No more rows or draws than these are examined.
 MOST_ROWS, MOST_DRAWS = 1000, 1000
@@ -40,31 +48,56 @@ class Replication(NamedTuple):
     beside_potential: bool = False
 
 
-def replications(model: PyMCModel, draws: Draws, rng: np.random.Generator) -> list[Replication]:
+def replications(
+    model: "PyMCModel | Program", draws: Draws, rng: np.random.Generator
+) -> list[Replication]:
     """Return the log likelihood and a new value of each row, for each observed variable.
 
     A row of a multivariate distribution is one term of its likelihood, and one of its entries.
     """
-    parameters, observed = parameters_of(model, draws), observed_in(model)
-    size = int(np.prod(draws._shape))
-    picks = np.unique(np.linspace(0, size - 1, MOST_DRAWS).astype(int))
-    pooled = [own.reshape(size, *own.shape[2:])[picks] for own in parameters.values()]
-    found = []
-    for rv in model.observed_RVs:
+    if isinstance(model, Program):
+        some, replicators = _some_of(draws.variables), _of_program(model, rng)
+    else:
+        some, replicators = _some_of(parameters_of(model, draws)), _of_pymc(model, rng)
+    with backend.quiet(), np.errstate(all="ignore"):
+        found = [_replicated(name, y, function, some, rng) for name, y, function in replicators]
+    return [rows._replace(beside_potential=bool(model.potentials)) for rows in found]
+
+
+def _some_of(parameters: Mapping[str, Array]) -> list[Draw]:
+    """Return evenly spaced draws of all the chains."""
+    pooled = {name: np.concatenate(chains) for name, chains in parameters.items()}
+    picks = np.unique(np.linspace(0, count_draws(pooled) - 1, MOST_DRAWS).astype(int))
+    return [{name: own[pick, ...] for name, own in pooled.items()} for pick in picks]
+
+
+def _of_program(
+    program: Program, rng: np.random.Generator
+) -> Iterator[tuple[str, Array, Replicator]]:
+    def replicate(name: str, draw: Draw) -> Sequence[Array]:
+        return program.replicate[name](draw, rng.integers(2**31))  # type: ignore[no-any-return]
+
+    for name, y in program.observed.items():
+        yield name, y, partial(replicate, name)
+
+
+def _of_pymc(model: PyMCModel, rng: np.random.Generator) -> Iterator[tuple[str, Array, Replicator]]:
+    observed = observed_in(model)
+
+    def replicator(rv: Any) -> Replicator:
         # Any other observed variable is an input of this one, at its observed value.
         given = [*model.free_RVs, *(one for one in model.observed_RVs if one is not rv)]
-        fixed = [observed[one.name] for one in given[len(pooled) :]]
-        y = observed[rv.name]
         options: dict[str, Any] = {
             "allow_input_downcast": True,
             "random_seed": int(rng.integers(2**31)),
         }
-        options |= UNCOMPILED if y.size * len(picks) < _WORTH_COMPILING else {}
-        with backend.quiet(), np.errstate(all="ignore"):
-            function = _terms_and_values(rv, model.rvs_to_values[rv], given, options)
-            rows = _replicated(rv.name, y, function, pooled, fixed, rng)
-        found.append(rows._replace(beside_potential=bool(model.potentials)))
-    return found
+        if observed[rv.name].size * MOST_DRAWS < _WORTH_COMPILING:
+            options |= UNCOMPILED
+        function = _terms_and_values(rv, model.rvs_to_values[rv], given, options)
+        return lambda draw: function(*((observed | draw)[one.name] for one in given))
+
+    for rv in model.observed_RVs:
+        yield rv.name, observed[rv.name], replicator(rv)
 
 
 def _terms_and_values(rv: Any, observed: Any, given: list[Any], options: dict[str, Any]) -> Any:
@@ -76,24 +109,16 @@ def _terms_and_values(rv: Any, observed: Any, given: list[Any], options: dict[st
 
 
 def _replicated(
-    name: str,
-    y: Array,
-    function: Any,
-    pooled: list[Array],
-    fixed: list[Array],
-    rng: np.random.Generator,
+    name: str, y: Array, replicate: Replicator, draws: list[Draw], rng: np.random.Generator
 ) -> Replication:
-    def at(draw: int) -> list[Array]:
-        return list(function(*(own[draw, ...] for own in pooled), *fixed))
-
-    total = at(0)[0].size
+    total = replicate(draws[0])[0].size
     rows = np.sort(rng.permutation(total)[:MOST_ROWS])
     entries = rows * (y.size // total) + rng.integers(y.size // total, size=len(rows))
-    logs, simulated = np.empty((2, len(rows), len(pooled[0])))
-    sums = np.empty(len(pooled[0]))
-    for draw in range(len(pooled[0])):
-        terms, values = at(draw)
+    logs, simulated = np.empty((2, len(rows), len(draws)))
+    sums = np.empty(len(draws))
+    for j, draw in enumerate(draws):
+        terms, values = replicate(draw)
         terms = np.fmax(terms, _IMPOSSIBLE)
-        sums[draw], logs[:, draw] = terms.sum(), terms.ravel()[rows]
-        simulated[:, draw] = np.broadcast_to(values, y.shape).ravel()[entries]
+        sums[j], logs[:, j] = terms.sum(), terms.ravel()[rows]
+        simulated[:, j] = np.broadcast_to(values, y.shape).ravel()[entries]
     return Replication(name, total, sums.mean(), y.ravel()[entries].astype(float), logs, simulated)

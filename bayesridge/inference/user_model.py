@@ -1,7 +1,5 @@
 """A user's function ``build(X, y)``, and its draws as a posterior that the evaluators can score."""
 
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,9 +16,8 @@ from bayesridge.draws.variables import matched
 from bayesridge.errors import InputError
 from bayesridge.inference.built_model import Build, BuiltModel
 from bayesridge.inference.graphs import labels_in
-from bayesridge.inference.hierarchy import top_level
 from bayesridge.inference.linear_form import LinearForm
-from bayesridge.inference.model_graph import ModelGraph
+from bayesridge.inference.log_priors import at_the_top, log_priors_of, stats_by_prior
 from bayesridge.posterior.model import LinearModel
 
 
@@ -114,34 +111,13 @@ def with_model(draws: Draws, built: BuiltModel, rows: Rows) -> Draws:
         rows=rows,
         provenance=provenance_of(rows),
     )
-    stats = stats_by_prior(built.graph, _log_priors(built, general))
+    stats = stats_by_prior(at_the_top(built.graph, _log_priors(built, general)))
     return general._replace(sample_stats=general.sample_stats | stats)
-
-
-def stats_by_prior(graph: ModelGraph, log_priors: Mapping[str, Array]) -> dict[str, Array]:
-    """Return each top-level prior's log density (chain, draw), and their sum, as statistics."""
-    stats = {
-        LOG_PRIOR_OF + name: log_priors[name].reshape(*log_priors[name].shape[:2], -1).sum(axis=-1)
-        for name in graph.once(("top level",), lambda: top_level(graph.model))
-        if name in log_priors
-    }
-    if stats:
-        stats[LOG_PRIOR] = np.sum(list(stats.values()), axis=0)
-    return stats
 
 
 def _log_priors(built: BuiltModel, draws: Draws) -> dict[str, Array]:
     """Return each variable's log prior at each draw, unless a potential could be a part of it."""
     return {} if built.pymc_model.potentials else log_priors_of(built.graph, built.data, draws)
-
-
-def log_priors_of(graph: ModelGraph, data: Mapping[str, Array], draws: Draws) -> dict[str, Array]:
-    """Return the terms (chain, draw, ...) of each parameter's log prior."""
-    # The fit stands without them, and an exotic prior may have no form for many draws at once.
-    with suppress(NotImplementedError, ValueError, TypeError, IndexError):
-        terms = graph.log_priors({**draws._theta, **data})
-        return {name: own.reshape(*draws._shape, *own.shape[1:]) for name, own in terms.items()}
-    return {}
 
 
 def _other_parameters(

@@ -33,7 +33,7 @@ _IN_A_WORD = {"agree": "Yes.", "disagree": "No.", "inconclusive": "Not known."}
 # A result rests on a prior that moves it by this many sds for each unit of the log of its power,
 # or that supplies this share of its precision.
 _RESTING = 0.3
-_UNCHECKED = "Not checked: that needs a PyMC model whose likelihood can be simulated."
+_UNCHECKED = "Not checked: that needs a PyMC or NumPyro model whose likelihood can be simulated."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +63,7 @@ class Check:
     fits: Sequence[ModelFit] = ()
     sensitivity: Sensitivity | None = None
     notices: Sequence[str] = ()
+    _potentials: Sequence[str] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -104,14 +105,14 @@ class Check:
     @property
     def _priors(self) -> str:
         if self.sensitivity is None:
-            return "Not checked: that needs a PyMC model with top-level priors."
+            return "Not checked: that needs a PyMC or NumPyro model with top-level priors."
         shifts = self.sensitivity.by_prior.stack()
         name, prior = shifts.abs().idxmax()
         moved = f"{abs(shifts[name, prior]) * np.log(2):.2g}"
         largest = (
-            f"Doubling the weight of the prior of {prior} would move {name} by about {moved} sd"
+            f"Doubling the weight of {self._called(prior)} would move {name} by about {moved} sd"
         )
-        each = [f"On the prior of {prior}: {listed(own)}." for prior, own in self._resting.items()]
+        each = [f"On {self._called(prior)}: {listed(own)}." for prior, own in self._resting.items()]
         sentences = [*(each or ["None much."]), f"{largest}, and no prior moves a mean more."]
         shares = {
             (name, prior): share
@@ -126,7 +127,14 @@ class Check:
             sentences.append(
                 f"Doubling that of {prior} would shrink the sd of {name} by about {narrowed:.0%}."
             )
+        if set(self._potentials) & set(shifts.index.get_level_values(1)):
+            sentences.append("Disregard a potential if it is a part of the likelihood.")
+        elif self._potentials:
+            sentences.append(f"A prior in the potential {listed(self._potentials)} is not counted.")
         return " ".join(sentences)
+
+    def _called(self, prior: str) -> str:
+        return f"the potential {prior}" if prior in self._potentials else f"the prior of {prior}"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, for the command's ``--json``."""

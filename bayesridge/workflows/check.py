@@ -11,8 +11,9 @@ from bayesridge._base.progress import Progress, silent
 from bayesridge.draws.base import Draws, equally_weighted
 from bayesridge.draws.layout import Axes
 from bayesridge.draws.linear import LinearDraws
+from bayesridge.draws.numpyro_program import Program
 from bayesridge.draws.reader import read_draws
-from bayesridge.draws.target import Target
+from bayesridge.draws.target import ProgramTarget, Target
 from bayesridge.draws.variables import matched
 from bayesridge.errors import ImproperPosteriorError, InputError
 from bayesridge.evaluate.model_fit import model_fit
@@ -22,9 +23,8 @@ from bayesridge.inference.exact.fit import ExactFit
 from bayesridge.inference.exact.method import Exact
 from bayesridge.inference.from_bambi import is_bambi, pymc_model_of, with_hidden_parameters
 from bayesridge.inference.graphs import is_model, labels_in, layout_of
-from bayesridge.inference.model_graph import data_of, graph_of
+from bayesridge.inference.log_priors import potentials_in, stats_by_prior, top_level_terms
 from bayesridge.inference.replication import replications
-from bayesridge.inference.user_model import log_priors_of, stats_by_prior
 from bayesridge.reports.check import Check
 from bayesridge.verify.agreement import Agreement, agreement, check_settings
 from bayesridge.verify.density.sources import as_in_model
@@ -53,7 +53,8 @@ def check(
     trace : Draws, or anything that `from_draws` takes
         The sampler's output, with all of the model's parameters.
     model : pm.Model, Bambi model or Target
-        The model that was sampled, with its data. A `Target` answers only the first two questions.
+        The model that was sampled, with its data. A `Target` answers only the first two questions,
+        unless it comes from `Target.from_numpyro`.
     level, tolerance : float
         The false-alarm rate, and the error in the draws that is excused, as in `agreement`.
     rng : int or Generator
@@ -70,7 +71,9 @@ def check(
     -----
     The fit is judged on at most 1,000 rows and 1,000 draws. A misfit must be significant at
     ``level``, and be at least 3 points of coverage or 0.05 of Kolmogorov's distance. A result rests
-    on a prior if its shift, or the prior's share of its precision, is above 0.3.
+    on a prior if its shift, or the prior's share of its precision, is above 0.3. A potential is
+    raised as a prior is, unless the model observes nothing. In a NumPyro model, a non-centred
+    vector counts as a top-level prior if its scale has another use too.
     """
     level, tolerance = check_settings(level, tolerance)
     draws, generator = read_draws(trace), checks.generator(rng)
@@ -80,37 +83,35 @@ def check(
         progress(step, _STEPS.index(step), len(_STEPS))
 
     start("Mixing")
-    if isinstance(model, Target):
+    exact, doubt, reference = None, None, model
+    if isinstance(model, ProgramTarget):
+        model = model._program
+        draws = matched(draws, model.layout)
+    elif isinstance(model, Target):
         return Check(draws, diagnose(draws), agreement(draws, model, **settings))
-    if is_bambi(model):
-        model = pymc_model_of(model)
-        draws = with_hidden_parameters(draws, model)
-    if not is_model(model):
-        raise InputError(
-            "model must be the pm.Model that was sampled, a Bambi model or a Target, but got "
-            f"{type(model).__name__}. Of a function build, pass build(X, y)."
-        )
-    draws = _of_the_model(draws, model)
+    else:
+        draws, model = _beside_a_pymc_model(draws, model)
+        start("Integrating")
+        exact, doubt = _exact_or_why_not(model, generator)
+        reference = model if exact is None else exact
     diagnosis = diagnose(draws)
 
-    start("Integrating")
-    exact, doubt = _exact_or_why_not(model, generator)
     start("Judging the draws")
-    verdict = agreement(draws, model if exact is None else exact, **settings)
+    verdict = agreement(draws, reference, **settings)
     if isinstance(doubt, ImproperPosteriorError) and verdict:
         verdict = _without_a_posterior(verdict, doubt)
 
     start("Fit to the data")
-    best = (
-        equally_weighted(draws)
-        if exact is None or verdict
-        else _of_the_model(exact.posterior, model)
-    )
+    if exact is None or verdict:
+        best = equally_weighted(draws)
+    else:
+        best = _of_the_model(exact.posterior, model)
     fits, notices = [], [] if doubt is None else [str(doubt)]
     try:
         fits = [model_fit(rows, level, generator) for rows in replications(model, best, generator)]
     except NotImplementedError as error:
         notices.append(f"The likelihood cannot be simulated, or has no density: {error}")
+
     start("Sensitivity")
     return Check(
         draws,
@@ -120,7 +121,21 @@ def check(
         fits=fits,
         sensitivity=_sensitivity(model, best),
         notices=notices,
+        _potentials=potentials_in(model),
     )
+
+
+def _beside_a_pymc_model(draws: Draws, model: Any) -> tuple[Draws, PyMCModel]:
+    """Return the PyMC model that was sampled, and the draws of its variables."""
+    if is_bambi(model):
+        model = pymc_model_of(model)
+        draws = with_hidden_parameters(draws, model)
+    if not is_model(model):
+        raise InputError(
+            "model must be the pm.Model that was sampled, a Bambi model or a Target, but got "
+            f"{type(model).__name__}. Of a function build, pass build(X, y)."
+        )
+    return _of_the_model(draws, model), model
 
 
 def _of_the_model(draws: Draws, model: PyMCModel) -> Draws:
@@ -152,7 +167,6 @@ def _without_a_posterior(verdict: Agreement, doubt: InputError) -> Agreement:
     return replace(verdict, verdict="inconclusive", message=f"No fault shows in the draws. {doubt}")
 
 
-def _sensitivity(model: PyMCModel, draws: Draws) -> Sensitivity | None:
-    graph = graph_of(model)
-    stats = stats_by_prior(graph, log_priors_of(graph, data_of(model), draws))
+def _sensitivity(model: "PyMCModel | Program", draws: Draws) -> Sensitivity | None:
+    stats = stats_by_prior(top_level_terms(model, draws))
     return prior_sensitivity(draws._replace(sample_stats=stats)) if stats else None

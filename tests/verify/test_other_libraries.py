@@ -5,11 +5,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from other_libraries import by_bambi, by_numpyro, table
+from scipy import stats
 
 import bayesridge as br
 from bayesridge.inference.backend import import_pymc
+from bayesridge.inference.hierarchy import top_level_of_program
 
 pm = import_pymc()
+ERRORS = np.linspace(1, 3, 40)
 
 
 @pytest.mark.slow
@@ -32,6 +35,54 @@ def test_a_numpyro_run_in_single_precision_on_a_simplex():
     assert found.verdict == "disagree"
     assert "p[" in found.message
     assert br.diagnose(mcmc).divergences == 0
+
+
+def measured(y):
+    from numpyro import distributions, sample
+
+    sample("y", distributions.Normal(sample("mu", distributions.Normal(1, 0.5)), ERRORS), obs=y)
+
+
+@pytest.mark.slow
+def test_all_four_questions_of_a_numpyro_model_that_reads_a_global_array(rng):
+    import jax
+
+    # While this function lives, JAX knows the array in single precision.
+    in_single_precision = jax.jit(lambda x: x / ERRORS)
+    in_single_precision(1.0)
+    y, weights = rng.normal(0, ERRORS), ERRORS**-2
+    precision = 4 + weights.sum()
+    mean = (4 + weights @ y) / precision
+    draws = {"mu": rng.normal(mean, precision**-0.5, (4, 1000))}
+    found = br.check(draws, br.Target.from_numpyro(measured, y))
+    assert (found.verdict, found.fits[0].misfit) == ("agree", False)
+
+    others = precision - weights
+    left_out = stats.norm((mean * precision - weights * y) / others, np.hypot(ERRORS, others**-0.5))
+    error = stats.norm.logpdf(y, draws["mu"][0, :, None], ERRORS).sum(axis=1).std() / 1000**0.5
+    assert abs(found.fits[0].elpd - left_out.logpdf(y).sum()) < 4 * error
+    shift = 4 * (1 - mean) / precision**0.5
+    assert abs(found.sensitivity.shift[0] - shift) < 4 * found.sensitivity.se[0]
+
+
+@pytest.mark.slow
+def test_the_top_level_of_a_numpyro_model_in_either_form(rng):
+    from numpyro import distributions, sample
+
+    scales = ["noise", "tau", "variance"]
+
+    def program(X, y):
+        def vector(name, sd=1.0):
+            return sample(name, distributions.Normal(0, sd).expand([3]))
+
+        noise, tau, variance = (sample(name, distributions.HalfNormal(1)) for name in scales)
+        effects = vector("centred", noise) + tau * vector("z") + variance**0.5 * vector("u")
+        sample("y", distributions.Normal(X @ (effects + vector("w")), noise), obs=y)
+
+    target = br.Target.from_numpyro(program, rng.normal(size=(9, 3)), rng.normal(size=9))
+    draws = {name: rng.uniform(1, 2, 4) for name in scales}
+    draws |= {name: rng.normal(size=(4, 3)) for name in ("centred", "z", "u", "w")}
+    assert top_level_of_program(target._program, draws) == [*scales, "w"]
 
 
 @pytest.mark.slow

@@ -189,3 +189,16 @@ def test_a_result_that_rests_on_a_prior_without_a_shift_is_explained(tmp_path):
     # Half of the precision is the prior's, so twice the prior gives 1.5 times as much.
     said = re.search(r"shrink the sd of rate by about (\d+)%", br.check(trace, model)._priors)
     assert abs(int(said[1]) / 100 - (1 - 1.5**-0.5)) < 4 * 0.01
+
+
+def test_a_prior_that_is_written_as_a_potential_is_raised_too(rng):
+    pm, y = import_pymc(), rng.normal(size=20)
+    with pm.Model() as model:
+        mu = pm.Flat("mu")
+        pm.Potential("pull", -10 * (mu - 1) ** 2)
+        pm.Normal("y", mu, 1, observed=y)
+    mean = (20 + y.sum()) / 40
+    found = br.check({"mu": rng.normal(mean, 40**-0.5, (4, 1000))}, model)
+    shift = 20 * (1 - mean) / 40**0.5
+    assert abs(found.sensitivity.shift[0] - shift) < 4 * found.sensitivity.se[0]
+    assert "On the potential pull: mu." in found._priors
