@@ -39,6 +39,12 @@ def misfit_of(predictive: Predictive, y: Array, coefficients: int) -> str:
         f"its {_LEVEL:.0%} predictive intervals hold {1 - missed.mean():.0%} of its own rows, "
         f"where they should hold {1 - expected:.0%}"
     )
+    if missed.mean() < 0.05:
+        # Percentages would round both to about 100.
+        found = (
+            f"its {_LEVEL:.0%} predictive intervals miss {missed.sum()} of {len(y):,} of its own "
+            f"rows, where they should miss about {show(expected * len(y), 2)}"
+        )
     is_counts = likelihood.support == "counts"
     dispersion = _dispersion(predictive, y, coefficients) if is_counts else None
     if dispersion:

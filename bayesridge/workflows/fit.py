@@ -98,8 +98,9 @@ def fit_table(
     ``noise_sd``.
 
     For classes and counts, the 10 sds of the target become 2.5, and a 0/1 column's prior sd is from
-    5 if it is rare to 10 if it is balanced. With as many columns as rows, the sd is divided by the
-    root of their number.
+    5 if it is rare to 10 if it is balanced. Any other slope that lies beyond its prior sd, as that
+    of a skewed column can, has the sd widened to its own size. With as many columns as rows, the sd
+    is instead divided by the root of their number.
 
     Examples
     --------

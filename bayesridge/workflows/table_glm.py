@@ -1,13 +1,15 @@
 """The GLM that the commands use for a table of classes or counts."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayesridge._base import checks
 from bayesridge._base.arrays import Array
-from bayesridge._base.text import show
+from bayesridge._base.text import listed, show
 from bayesridge._linalg.overlap import concentration, overlap_of
 from bayesridge.errors import InputError
-from bayesridge.learners.glm import GLM
+from bayesridge.learners.glm import GLM, AtTheMode
 from bayesridge.posterior.likelihoods import Bernoulli, Poisson
 from bayesridge.posterior.likelihoods.base import Fittable, check_likelihood
 from bayesridge.tables.encode.column_design import TableDesign
@@ -25,6 +27,7 @@ from bayesridge.workflows.table_prior import (
 
 # One sd of a column rarely moves the log-odds or the log rate by more than twice this.
 _GLM_PRIOR_SD = 2.5
+_WIDEST, _MOST_ROUNDS = 1e4, 20
 _LIKELIHOODS = {"gaussian": None, "bernoulli": Bernoulli(), "poisson": Poisson()}
 
 
@@ -52,6 +55,7 @@ def table_glm(
     rows, slopes = slope_rows(design, plain), slope_columns(design)
     intercept = rows.columns.intercept
     inflation: Array | float = 1.0
+    free = np.zeros(slopes.shape[1], bool)
     sd, caveat = _GLM_PRIOR_SD if prior_sd is None else prior_sd, ""
     words = f"sd {show(sd)} for each sd of a column"
     if prior_sd is None and slopes.shape[1]:
@@ -76,9 +80,38 @@ def table_glm(
                 # A rare dummy has a tiny sd. So wide a prior would turn a few zeros into an effect.
                 inflation[dummies] *= 2 / concentration(rows, overlap.own_parts[:, dummies])
                 words += f", and about {show(2 * sd)} to {show(4 * sd)} for a category"
-    prior = slope_prior(rows, sd, priors, plain, inflation)
-    model = GLM(prior, likelihood, intercept=intercept, offset=design.encoding.has_offset)
-    return Choice(model, beside_named(words, priors), caveat)
+            if likelihood.discrete:
+                free = ~dummies & ~slopes.columns.isin(list(priors or ()))
+
+    def model_with(widening: Array | float) -> GLM:
+        prior = slope_prior(rows, sd, priors, plain, inflation * widening)
+        return GLM(prior, likelihood, intercept=intercept, offset=design.encoding.has_offset)
+
+    if plain or not free.any():
+        return Choice(model_with(1.0), beside_named(words, priors), caveat)
+    widening = _widening(model_with, design, free)
+    if np.any(widening > 1):
+        words += f", widened to the size of the effect for {listed(slopes.columns[widening > 1])}"
+    return Choice(model_with(widening), beside_named(words, priors), caveat)
+
+
+def _widening(
+    model_with: Callable[[Array | float], GLM], design: TableDesign, free: Array
+) -> Array:
+    """Return the factors by which the ``free`` slopes' prior sds must grow to reach their modes.
+
+    A long tail sets a column's sd, but the other rows set its slope, which can then be far outside
+    the prior. Letting the sd follow the mode acts as a heavy-tailed prior would.
+    """
+    usual = model_with(1.0).prior.sd
+    # From above, since a narrow prior could hold the mode inside itself.
+    widening = np.where(free, _WIDEST, 1.0)
+    for _ in range(_MOST_ROUNDS):
+        mode = AtTheMode.of(model_with(widening)).fit(design.X, design.y).mean[-len(free) :]
+        before, widening = widening, np.where(free, np.maximum(np.abs(mode) / usual, 1.0), 1.0)
+        if np.all(widening == 1) or np.allclose(widening, before, rtol=0.05):
+            break
+    return widening
 
 
 def _level(design: TableDesign, likelihood: Fittable) -> float:

@@ -186,3 +186,14 @@ def test_an_intercept_alone_is_left_out_by_refits():
     # Given the other three rows, a row's own class has the chance Beta(1, 2), whose mean is 1 / 3.
     fit = br.fit_table(pd.DataFrame({"y": [1, 1, 0, 0]}), "y ~ 1")
     assert abs(fit.loo_rmse - 2 / 3) < 4 * (1 / 18 / 1200) ** 0.5
+
+
+@pytest.mark.parametrize("far", [100.0, 1e6])
+def test_the_tail_of_a_skewed_column_does_not_shrink_its_slope(far, rng):
+    dose = rng.choice([0, 0.1, 0.3, 1, 3, far], 500)
+    table = pd.DataFrame({"dose": dose, "dead": 1 * (2 * dose - 2 > rng.logistic(size=500))})
+    # The far rows all die under any such slope, so they add nothing to the likelihood.
+    expected = smf.logit("dead ~ dose", table[dose < far]).fit(disp=False)
+    fit = br.fit_table(table, "dead ~ dose")
+    assert abs(fit.posterior.mean[1] - expected.params["dose"]) < 0.3 * expected.bse["dose"]
+    assert "widened to the size of the effect for dose" in fit.prior
