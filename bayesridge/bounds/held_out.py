@@ -38,6 +38,7 @@ def certify_held_out(
     loss: Loss,
     delta: float = 0.05,
     groups: ArrayLike | None = None,
+    independent: bool = False,
     method: Literal["betting"] | None = None,
     rng: Seed = 0,
 ) -> HeldOutCertificate:
@@ -65,6 +66,9 @@ def certify_held_out(
         The group of each row, such as its patient, if rows depend on each other within groups. The
         groups must be independent, and new to the predictor. The bound is then about the mean loss
         of a new group, in which each group counts once however many rows it has.
+    independent : bool
+        Whether the rows are independent, though X is a frame with dates or an identifier that
+        repeats. Without this or ``groups``, such a frame is refused.
     method : "betting", optional
         The bound is the tightest for the loss: the exact binomial one for 0-1 loss without groups,
         and otherwise `pac_bayes.betting_bound`. This asks for betting in the first case too.
@@ -94,10 +98,15 @@ def certify_held_out(
     delta = checks.probability("delta", delta)
     if method is not None:
         checks.choice("method", method, ["betting"])
+    if not checks.flag("independent", independent) and groups is None and hasattr(X, "columns"):
+        from bayesridge.bounds.groups import refuse_dependent_rows
+        from bayesridge.tables.frame import open_table
+
+        refuse_dependent_rows(open_table(X)[0])
     posterior = unwrapped(posterior)
-    encoding: Any = getattr(posterior, "encoding", None)
-    if hasattr(encoding, "features") and column_labels(X) not in (None, encoding.features):
-        X = encoding.apply(X).X
+    encoding = getattr(posterior, "encoding", None)
+    if hasattr(encoding, "features"):
+        X = _features(encoding, X, y)
     losses, constant, about = _losses(posterior, X, y, loss)
     owner = getattr(posterior, "__self__", posterior)  # of a method such as fit.predict
     ours = posterior_in(owner) or owner
@@ -113,6 +122,21 @@ def certify_held_out(
     found = from_losses(held_out, loss, delta=delta, rng=rng, about=about, bets=bool(method))
     # No fit has a record of the groups that it has seen.
     return replace(found, assumes_unseen=not checked or groups is not None)
+
+
+def _features(encoding: Any, X: Any, y: Any) -> Any:
+    """Return X as a table's fit takes it, unless some row has no features or y is still words."""
+    if encoding.event and isinstance(np.ravel(y)[0], str):
+        raise InputError(f"{encoding.event} Pass y as 1 for that class, and 0 for the other.")
+    if column_labels(X) in (None, encoding.features):
+        return X
+    encoded = encoding.apply(X)
+    if not encoded.complete.all():
+        raise InputError(
+            f"{' '.join(encoded.notices)} Leave out the rows that the fit cannot predict. The "
+            "bound is then about rows like the others."
+        )
+    return encoded.X
 
 
 class HeldOutLosses(NamedTuple):

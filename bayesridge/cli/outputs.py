@@ -14,9 +14,9 @@ Force = Annotated[bool, Option("--force", help="Replace an output file, whatever
 # What each kind of output holds, and no table or other document would.
 _MARKS = {
     "a saved fit": rb"\A\x89HDF.*?bayesridge_posterior",
-    "a table of predictions": rb"\Arow,(mean,mean_lower|class,note)",
+    "a table of predictions": rb"\Arow,(mean,mean_lower,mean_upper,lower,upper|class),note\r?\n",
     "a report": rb"(?i)\A<!doctype html>.*?bayesridge",
-    "a figure": rb"(?i)\A(\x89PNG|%PDF|%!PS|<\?xml).*?matplotlib|\A(\xff\xd8\xff|RIFF|II\*\x00)",
+    "a figure": rb"(?i)\A(\x89PNG|%PDF|<\?xml).*?bayesridge",
 }
 
 

@@ -82,4 +82,5 @@ def check_format(path: PathLike) -> None:
 def save_figure(figure: Figure, path: PathLike) -> None:
     check_format(path)
     with atomic_path(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+        # By this mark a command knows that it may replace the file.
+        figure.savefig(scratch, dpi=110, metadata={"Creator": "bayesridge"})

@@ -37,6 +37,16 @@ def is_gap(cell: str) -> bool:
     return cell in MISSING or cell.lower() in _GAPS
 
 
+def as_written(value: float) -> float:
+    """Return a fraction that was stored in single precision as its shortest decimal.
+
+    >>> as_written(float(np.float32(0.2))), as_written(0.1 + 0.2)
+    (0.2, 0.30000000000000004)
+    """
+    is_single = value % 1 != 0 and float(np.float32(value)) == value
+    return float(str(np.float32(value))) if is_single else value
+
+
 def is_number(cell: str) -> bool:
     """Return whether a cell is a number with either decimal mark."""
     return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None

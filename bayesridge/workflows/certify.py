@@ -19,6 +19,7 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge._linalg.root import Root
 from bayesridge.bounds.bound_minimizer import BoundMinimizer
 from bayesridge.bounds.certificate import certify_trusting
+from bayesridge.bounds.groups import group_column, unit_codes, with_named_index
 from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.held_out import HeldOutLosses, from_losses
 from bayesridge.bounds.independence import warn_of_dependence
@@ -31,7 +32,6 @@ from bayesridge.tables.encode.encoding import Encoding
 from bayesridge.tables.encode.targets import TASKS, is_regression, read_target
 from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column
-from bayesridge.workflows.certify_groups import group_column, unit_codes, with_named_index
 from bayesridge.workflows.certify_recipe import Recipe, learn_recipe, losses_of, predictor_of
 from bayesridge.workflows.certify_split import shuffled
 

@@ -115,3 +115,29 @@ def test_a_class_that_the_predictor_never_saw_counts_as_an_error():
         fit, np.arange(2.0, 102)[:, None], ["b"] * 95 + ["c"] * 5, loss=ZeroOne()
     )
     assert found.bound == pytest.approx(stats.beta.ppf(0.95, 6, 95))
+
+
+def test_a_held_out_frame_with_patients_or_dates_is_refused_until_its_rows_are_described(rng):
+    table = patients(rng, 12)
+    y, features = 1 * (table.pop("sick") == "yes"), table.drop(columns="patient_id")
+    dated = features.assign(seen=pd.date_range("2020", periods=len(y)))
+    for X in (table, dated):
+        with pytest.raises(br.InputError, match="may depend on each other"):
+            br.certify_held_out(zero, X, y, loss=ZeroOne())
+        assert br.certify_held_out(zero, X, y, loss=ZeroOne(), independent=True).n == len(y)
+    assert br.certify_held_out(zero, table, y, loss=ZeroOne(), groups=table.patient_id).n == 12
+
+
+def test_row_names_and_dotted_numbers_that_repeat_are_groups(rng, tmp_path):
+    table = patients(rng, 30)
+    named = table.drop(columns="patient_id").set_axis([f"P{k}" for k in table.patient_id])
+    named.to_csv(path := tmp_path / "t.csv")
+    for given in (named, path, table.assign(patient_id=101 + table.patient_id / 100)):
+        assert br.certify_table(given, "sick").certificate.n == 15
+
+
+def test_a_tables_fit_names_the_held_out_rows_that_it_cannot_score(rng):
+    table = pd.DataFrame({"kind": list("ab") * 20, "y": rng.normal(size=40)})
+    fit, new = br.fit_table(table, "y"), pd.DataFrame({"kind": list("abc")})
+    with pytest.raises(br.InputError, match="'kind' has unseen categories"):
+        br.certify_held_out(fit, new, [0.0, 1.0, 2.0], loss=ClippedSquared(9))

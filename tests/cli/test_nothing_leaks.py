@@ -11,8 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 
 import bayesridge as br
+from bayesridge.cli.outputs import check_kinds
+from bayesridge.plots.style import save_figure
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame({"wealth": RNG.lognormal(10, 1, 500).round(2), "job": ["a", "b"] * 250})
@@ -70,6 +73,13 @@ def test_only_an_output_of_the_same_kind_is_replaced_unless_forced(cli):
     ):
         assert "--force" in cli(*command, status=2).stderr
     assert Path("train.csv").read_bytes() == Path("t.csv").read_bytes()
+    pd.read_csv("p.csv").assign(measured=1).to_csv("mine.csv", index=False)
+    assert "--force" in cli("predict", "f.nc", "t.csv", "--out", "mine.csv", status=2).stderr
+    Figure().savefig("compare.png")
+    assert "--force" in cli("compare", status=2).stderr
+    for name in ("ours.png", "ours.pdf", "ours.svg"):
+        save_figure(Figure(), name)
+        check_kinds({"a figure": Path(name)}, force=False)
     cli("predict", "f.nc", "t.csv", "--out", "train.csv", "--force")
     assert Path("train.csv").read_bytes() == Path("p.csv").read_bytes()
 

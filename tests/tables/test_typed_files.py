@@ -83,3 +83,31 @@ def test_a_typed_file_under_another_name_is_told_its_suffix(tmp_path):
 def test_a_long_run_of_nines_is_pointed_out(code):
     table = TABLE.assign(y=TABLE.y.mask(TABLE.index < 87, code))
     assert f"`missing=[{code}]`" in " ".join(br.fit_table(table, "y").notices)
+
+
+def test_single_precision_compares_and_is_named_as_it_was_typed(tmp_path):
+    doses = TABLE.assign(dose=np.resize([0.1, 0.2, 0.3], 300))
+    doses.astype({"dose": "f4"}).to_parquet(path := tmp_path / "t.parquet")
+    for formula in ("y ~ I(dose > 0.2) + I(0.1 == dose)", "y ~ C(dose)"):
+        found, expected = (br.make_design(table, formula) for table in (path, doses))
+        pd.testing.assert_frame_equal(found.X, expected.X)
+        assert expected.encoding.apply(path).complete.all()
+
+
+def test_codes_that_would_be_one_number_stay_apart(tmp_path):
+    codes = TABLE.assign(icd=np.resize(["250.1", "250.10", "401.9"], 300))
+    codes.to_parquet(path := tmp_path / "t.parquet")
+    assert list(br.make_design(path, "y").X) == ["age", "icd=250.10", "icd=401.9"]
+
+
+@pytest.mark.parametrize(("fitted", "new"), [([1, 2, 3, 4], [1, 2, 3]), ([1, 2, 3], [1, 2, 3, 4])])
+@pytest.mark.parametrize("formula", ["y ~ k", "y ~ C(k)"])
+def test_a_new_stata_file_has_labels_or_codes_as_the_fits_had(fitted, new, formula, tmp_path):
+    paths, labels = [tmp_path / "fitted.dta", tmp_path / "new.dta"], {1: "10", 2: "20", 3: "50"}
+    for path, codes in zip(paths, (fitted * 5, new), strict=True):
+        table = pd.DataFrame({"k": codes, "y": codes})
+        table.to_stata(path, write_index=False, value_labels={"k": labels})
+    design = br.make_design(paths[0], formula)
+    encoded = design.encoding.apply(paths[1])
+    np.testing.assert_array_equal(encoded.X[:3], design.X[:3])
+    assert encoded.unseen.sum() == len(new) - 3

@@ -143,3 +143,26 @@ def test_an_empty_cell_is_named_and_its_prediction_is_vague(cell, rng):
     assert f"No row has g = '{cell[0]}' and h = '{cell[1]}'" in str(said[0].message)
     found = br.predict_table(fit.posterior, pd.DataFrame({"g": [cell[0]], "h": [cell[1]]}))
     assert (found["mean_upper"] - found["mean_lower"]).item() > 10 * table.y.std()
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ (a - 50) * b", "y ~ (a - 1):g", "y ~ a - 5", "y - 100 ~ a", "y ~ (a - 1)**2"]
+)
+def test_a_subtracted_number_is_not_dropped(formula):
+    with pytest.raises(br.InputError, match=r"I\("):
+        br.make_design(TABLE, formula)
+
+
+def test_the_intercept_may_still_be_removed():
+    for formula in ("y ~ a * b - 1", "y ~ 0 + (a + b)**2", "y ~ -1 + a + b + a:b"):
+        design = br.make_design(TABLE, formula)
+        assert not design.encoding.formula.intercept
+        assert_allclose(design.X, np.c_[TABLE.a, TABLE.b, TABLE.a * TABLE.b])
+
+
+def test_a_comparison_does_not_hide_an_undefined_value():
+    encoding = br.make_design(TABLE, "y ~ b + I(log(a) > 1)").encoding
+    new = pd.DataFrame({"a": [2.0, -1.0, 3.0], "b": 1.0})
+    assert_allclose(encoding.apply(new).X.iloc[:, 1], [0, np.nan, 1])
+    with pytest.raises(br.InputError, match="not a finite number"):
+        br.make_design(TABLE, "y ~ I(log(a - 3) > 0)")

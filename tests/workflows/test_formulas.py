@@ -187,8 +187,10 @@ def test_comparisons_see_booleans_and_numbers_and_a_constant_term_is_named():
     found = br.fit_table(table, "y ~ I(big == True) + I(cars == 4)", priors="flat").posterior.mean
     design = np.c_[np.ones(80), table.big, table.doors == 4]
     np.testing.assert_allclose(found, np.linalg.lstsq(design, table.y)[0])
-    with pytest.warns(br.BayesRidgeWarning, match="same in every row.*'B'"):
-        br.fit_table(table, "y ~ (x + doors)**2 + I(kind == 'B')")
+    with pytest.warns(br.BayesRidgeWarning, match="same in every row.*99"):
+        br.fit_table(table, "y ~ (x + doors)**2 + I(doors == 99)")
+    with pytest.raises(br.InputError, match="categories are 'a', 'b', 'c'"):
+        br.fit_table(table, "y ~ x + I(kind == 'B')")
 
 
 def test_the_default_prior_reaches_a_far_level_without_an_intercept():

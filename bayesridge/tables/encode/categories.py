@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from bayesridge.errors import InputError
 from bayesridge.tables.names import fold
-from bayesridge.tables.numbers import parse_number
+from bayesridge.tables.numbers import as_written, parse_number
 
 MISSING_LEVEL = "(missing)"
 
 
 def label(value: object) -> str:
     """Return the name of a category, the same whether its cell was read as text or not."""
-    text = str(value).strip()
     if isinstance(value, float):
-        return text.removesuffix(".0")
+        return str(as_written(float(value))).removesuffix(".0")
+    text = str(value).strip()
     return text.lower() if text.lower() in ("true", "false") else text
 
 
@@ -66,11 +66,11 @@ def find_codes(column: pd.Series, levels: tuple[str, ...]) -> NDArray[np.intp]:
     for i, level in enumerate(levels):
         value = parse_number(level, ".")
         if value is not None:
-            by_value.setdefault(value, []).append(i)
+            by_value.setdefault(as_written(value), []).append(i)
 
     def find(cell: object) -> int:
         value = parse_number(label(cell), ".")
-        alike = [] if value is None else by_value.get(value, [])
+        alike = [] if value is None else by_value.get(as_written(value), [])
         if len(alike) > 1 and column.dtype.kind in "iuf":
             raise InputError(
                 f"Column {column.name!r} has the number {cell}, which could be any of the "

@@ -46,16 +46,19 @@ def make_design(
     Column names match despite case, spacing and underscores. So do categories, such as ``male`` and
     ``Male.``, unless they are short codes such as ``AA`` and ``Aa``. The baseline is the first in
     sorted order, or the first that a ``Categorical`` declares. In a frame, strings such as ``"01"``
-    are categories. Text is left out if all its values differ, or if it has more than 10 and more
+    are categories, and so is ``"250.1"`` beside ``"250.10"``.
+
+    Text is left out if all its values differ, or if it has more than 10 and more
     than one for every two rows. To keep a column that is named like an identifier, rename it.
 
     Notices point out rows labelled as totals, codes such as -999, and numbers that could be a
     spreadsheet's dates. Their "data row 1" is the first row below the header, not counting empty
     ones. In a frame with an unnamed index of integers, it is the row labelled 0.
 
-    A formula may not say ``x * x``, ``log(x)**2``, ``after - before ~ dose``, ``maximum(a, b, c)``,
-    a sum or a negation of comparisons, or ``levels=`` that omit a category. Unless they are given,
-    a spline's bounds are the column's range, rounded outward to two digits.
+    A formula may not say ``x * x``, ``log(x)**2``, ``after - before ~ dose``, ``(x - 50) * g``,
+    ``maximum(a, b, c)``, a sum or a negation of comparisons, a comparison with no category, or
+    ``levels=`` that omit a category. Unless they are given, a spline's bounds are the column's
+    range, rounded outward to two digits.
 
     Examples
     --------

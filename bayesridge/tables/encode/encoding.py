@@ -168,7 +168,7 @@ class Encoding:
     def wanted(self) -> Wanted:
         """What the reader has to find in a new file."""
         numbers = [name for name, levels in self.columns.items() if levels is None]
-        return Wanted(numbers, [name for name, v in self.columns.items() if v], self.convention)
+        return Wanted(numbers, {name: v for name, v in self.columns.items() if v}, self.convention)
 
     def apply(self, table: Table) -> Encoded:
         """Encode every row. Columns are matched by name, and other columns are ignored."""

@@ -161,6 +161,9 @@ def _matrix(
     features = features.set_axis(list(map(written, features.columns)), axis=1)
     if offsets:
         features[" + ".join(map(parsed.written, offsets))] = offset
+    if np.any(factors.undefined):
+        features = features.astype(float)
+        features.iloc[factors.undefined] = np.nan
     return features, "Intercept" in matrix
 
 

@@ -107,7 +107,10 @@ def _target_column(column: pd.Series, is_plain: bool) -> pd.Series:
     if roles.holds_numbers(column) or column.isna().all():
         return pd.Series(roles.as_numbers(column), column.index, name=column.name)
     if is_plain:
-        raise InputError(f"The target {column.name!r} must be numeric. Write it as numbers.")
+        raise InputError(
+            f"The target {column.name!r} must be numeric. Write it as numbers. Two classes need "
+            "the likelihood bernoulli."
+        )
     levels = categories.find_levels(column)
     values = pd.Categorical.from_codes(categories.find_codes(column, levels), levels)
     return pd.Series(values, column.index, name=column.name)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesridge._base.text import listed
 from bayesridge.errors import InputError
 from bayesridge.tables.encode.formula_syntax import MATHS, Parsed, identifier, names_in, renamed
 from bayesridge.tables.numbers import rounded_range
@@ -55,6 +56,8 @@ class Factors:
     ) -> None:
         self._parsed, self._columns, self._categories = parsed, columns, categories
         self._learning, self.state = state is None, state or {}
+        #: The rows in which a comparison met NaN, which it would otherwise hide.
+        self.undefined: Any = False
 
     def of(self, factor: Any) -> Any:
         """Return the values of one of formulaic's factors."""
@@ -98,7 +101,11 @@ class Factors:
                 value = self._value(operand)
                 self._refuse_if(_is_truth(value), node, "That is 'not'. Write -1 * the comparison.")
                 return -value
-            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+            case ast.Compare(left, [sign], [right]):
+                first, second = self._value(left), self._value(right)
+                compared = self._compared(first, second, node), self._compared(second, first, node)
+                return _OPERATORS[type(sign)](*compared)
+            case ast.BinOp(left, sign, right):
                 first, second = self._value(left), self._value(right)
                 both = (
                     isinstance(sign, ast.Add | ast.Sub) and _is_truth(first) and _is_truth(second)
@@ -109,6 +116,23 @@ class Factors:
             case ast.Call():
                 return self._call(node)
         raise AssertionError(f"parse has let {node!r} through")
+
+    def _compared(self, values: Any, other: Any, node: ast.expr) -> Any:
+        """Return one side of a comparison, and note the rows in which it has no value."""
+        if np.ndim(values) != 1 or isinstance(values, list):
+            return values
+        if values.dtype == "category":
+            known = values.cat.categories.tolist()
+            absent = np.ndim(other) == 0 and other not in known
+            self._refuse_if(
+                absent, node, f"The column's categories are {listed(map(repr, known))}."
+            )
+            return values
+        self.undefined = self.undefined | np.asarray(pd.isna(values))
+        if isinstance(other, float) and other % 1 and np.float32(other) % 1:
+            # Stored in single precision, 0.2 is a little above 0.2.
+            return pd.Series(values).mask(values == float(np.float32(other)), other)
+        return values
 
     def _call(self, node: ast.Call) -> Any:
         from formulaic.transforms import TRANSFORMS

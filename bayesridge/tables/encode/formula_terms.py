@@ -12,12 +12,14 @@ from bayesridge.errors import InputError
 MAX_TERMS = 2000
 # The products that an expansion may form before it drops the repeated ones.
 _MOST_PRODUCTS = 50_000
+_POWERS = ("^", "**")
 
 
 class _Part(NamedTuple):
-    """The factors in a part of a formula, and how many products its expansion forms."""
+    """The factors and the numbers in a part of a formula, and how many products it forms."""
 
     factors: frozenset[str]
+    numbers: frozenset[str]
     products: float
 
 
@@ -51,7 +53,12 @@ def check_nothing_vanishes(text: str, kept: set[str], written: Callable[[str], s
     """Refuse a formula whose algebra would drop a power, a difference or a factor not ``kept``."""
     for (symbol, operands), whole in _operations(text):
         first, last = operands[0].factors, operands[-1].factors
-        if symbol in ("^", "**") and operands[0].products == 1:
+        if _has_arithmetic(symbol, operands):
+            raise InputError(
+                "In a formula a number only adds or removes the intercept, as in + 1 or - 1. Put "
+                "arithmetic in I, as in I(age - 50)."
+            )
+        if symbol in _POWERS and operands[0].products == 1:
             name = " * ".join(map(written, sorted(first)))
             raise InputError(
                 f"In a formula a power of {name} is just {name}. Write I({name}**2), or "
@@ -74,6 +81,14 @@ def check_nothing_vanishes(text: str, kept: set[str], written: Callable[[str], s
             )
 
 
+def _has_arithmetic(symbol: str, operands: list[_Part]) -> bool:
+    """Return whether a number stands where it cannot mean the intercept, as in (x - 1) * g."""
+    if symbol == "~":
+        return bool(operands[0].numbers or operands[-1].numbers - {"0", "1"})
+    terms = operands[:1] if symbol in _POWERS else operands
+    return symbol not in ("+", "-") and any(term.numbers for term in terms)
+
+
 def _operations(text: str) -> Iterator[tuple[_Operation, _Part]]:
     """Yield each operation of a formula, from the inside out, and its result."""
     from formulaic.parser import DefaultFormulaParser
@@ -85,12 +100,18 @@ def _operations(text: str) -> Iterator[tuple[_Operation, _Part]]:
     parts: dict[int, _Part] = {}
     for node in reversed(nodes):
         if not hasattr(node, "args"):
-            is_number = node.kind.value == "value"
-            parts[id(node)] = _Part(frozenset([] if is_number else [node.token]), products=1.0)
+            token, nothing = frozenset([node.token]), frozenset[str]()
+            if node.kind.value == "value":
+                parts[id(node)] = _Part(factors=nothing, numbers=token, products=1.0)
+            else:
+                parts[id(node)] = _Part(factors=token, numbers=nothing, products=1.0)
             continue
         operands = [parts[id(operand)] for operand in node.args]
         factors = frozenset().union(*(operand.factors for operand in operands))
-        parts[id(node)] = _Part(factors, _products(node, [part.products for part in operands]))
+        terms = operands[:1] if node.operator.symbol in _POWERS else operands
+        numbers = frozenset().union(*(operand.numbers for operand in terms))
+        products = _products(node, [part.products for part in operands])
+        parts[id(node)] = _Part(factors, numbers, products)
         if operands:
             yield _Operation(node.operator.symbol, operands), parts[id(node)]
 

@@ -114,8 +114,11 @@ def is_quantity(column: pd.Series) -> bool:
     if column.dtype == "category":
         return False
     cells = [cell for cell in _counts(column).index if not is_gap(cell)]
-    codes = all(map(str.isdecimal, cells)) and any(map(is_padded, cells))
-    return not codes and holds_numbers(column)
+    is_padded_code = all(map(str.isdecimal, cells)) and any(map(is_padded, cells))
+    # Of codes, 250.1 and 250.10 are two.
+    values = pd.to_numeric(pd.Series(list(set(cells)), dtype=object), errors="coerce")
+    is_dotted_code = values.notna().all() and not values[values % 1 > 0].is_unique
+    return not is_padded_code and not is_dotted_code and holds_numbers(column)
 
 
 def _counts(column: pd.Series) -> pd.Series:
@@ -188,7 +191,8 @@ def is_repeating_identifier(column: pd.Series) -> bool:
     present = column.dropna()
     if present.is_unique or is_constant(present):
         return False
-    if is_numeric(present) and (present % 1).any():
+    # Codes such as 101.01 are read as fractions, but a measurement repeats only by chance.
+    if is_numeric(present) and (present % 1).any() and 2 * present.nunique() > len(present):
         return False
     if is_named_as_unit(column):
         return True

@@ -111,7 +111,8 @@ def read_file(
     codes = tuple(sorted({*fitted.missing, *(str(code).strip() for code in given)}))
     try:
         file, layout = Path(path).expanduser(), (separator, decimal, encoding, header, sheet)
-        typed = read_typed(file, codes, has_options=any(option is not None for option in layout))
+        has_options = any(option is not None for option in layout)
+        typed = read_typed(file, codes, wanted, has_options)
         if typed is not None:
             return typed
         source = Source(file)

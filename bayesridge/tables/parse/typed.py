@@ -1,20 +1,25 @@
 """Parquet and Stata files, whose columns come with their types."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from bayesridge.errors import InputError
 from bayesridge.tables.convention import Convention
-from bayesridge.tables.names import distinct_names
+from bayesridge.tables.names import distinct_names, fold
 from bayesridge.tables.parse.cells import MAX_CELLS, MAX_COLUMNS
 from bayesridge.tables.parse.source import check_size
+from bayesridge.tables.parse.wanted import Wanted
 
 
-def read_typed(path: Path, missing: tuple[str, ...], has_options: bool) -> pd.DataFrame | None:
+def read_typed(
+    path: Path, missing: tuple[str, ...], wanted: Wanted | None, has_options: bool
+) -> pd.DataFrame | None:
     """Return the table of a file that is named as Parquet or Stata, or None for any other."""
-    read = _READERS.get(path.suffix.lower())
+    readers = {".parquet": _parquet, ".pq": _parquet, ".dta": partial(_stata, wanted=wanted)}
+    read: Any = readers.get(path.suffix.lower())
     if read is None:
         return None
     if has_options:
@@ -55,7 +60,7 @@ def _parquet(path: Path, codes: Convention) -> pd.DataFrame:
     return pd.DataFrame({name: codes.without_missing(column) for name, column in table.items()})
 
 
-def _stata(path: Path, codes: Convention) -> pd.DataFrame:
+def _stata(path: Path, codes: Convention, wanted: Wanted | None) -> pd.DataFrame:
     with pd.read_stata(path, iterator=True, convert_categoricals=False) as reader:
         table, label_sets = reader.read(), reader.value_labels()
         # pandas has no public way to say which set of labels each column uses.
@@ -64,18 +69,40 @@ def _stata(path: Path, codes: Convention) -> pd.DataFrame:
     columns = {name: codes.without_missing(column) for name, column in table.items()}
     for name, own in zip(table.columns, labels, strict=True):
         if own:
-            columns[name] = _labelled(columns[name], own, codes)
+            columns[name] = _labelled(columns[name], own, codes, wanted)
     return pd.DataFrame(columns)
 
 
-def _labelled(column: pd.Series, labels: dict[int, str], codes: Convention) -> pd.Series:
-    """Return a column as its labels if every value has one, and else as its numbers."""
+def _labelled(
+    column: pd.Series, labels: dict[int, str], codes: Convention, wanted: Wanted | None
+) -> pd.Series:
+    """Return a column as a fit knows it, or else as its labels if every value has one."""
     column = column.mask(column.isin([k for k, label in labels.items() if label in codes.missing]))
     values = sorted(column.dropna().unique())
-    if not all(value in labels for value in values):
+    known = _known_categories(str(column.name), wanted)
+    if known is None:
+        takes_labels = all(value in labels for value in values)
+    else:
+        takes_labels = _names_more(labels, known)
+    if not takes_labels:
         return column
-    categories = list(dict.fromkeys(labels[value] for value in values))
-    return column.map(labels).astype(pd.CategoricalDtype(categories, ordered=True))
+    names = {value: labels.get(value, f"{value:.15g} (no label)") for value in values}
+    categories = list(dict.fromkeys(names.values()))
+    return column.map(names).astype(pd.CategoricalDtype(categories, ordered=True))
+
+
+def _names_more(labels: dict[int, str], known: set[str]) -> bool:
+    """Return whether some of a fit's categories are labels, and no more of them are codes."""
+    as_labels = known & {fold(label) for label in labels.values()}
+    return bool(as_labels) and len(as_labels) >= len(known & {str(code) for code in labels})
+
+
+def _known_categories(name: str, wanted: Wanted | None) -> set[str] | None:
+    """Return a fit's categories of a column, which numbers lack, or None for another column."""
+    if wanted is None:
+        return None
+    columns = dict.fromkeys(wanted.numbers, ()) | dict(wanted.categories)
+    return {fold(own): {*map(fold, levels)} for own, levels in columns.items()}.get(fold(name))
 
 
 def _check_extent(rows: int, columns: int) -> None:
@@ -84,10 +111,3 @@ def _check_extent(rows: int, columns: int) -> None:
             f"The table has {rows:,} rows by {columns:,} columns, over the limit of "
             f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Keep only those that you need."
         )
-
-
-_READERS: dict[str, Callable[[Path, Convention], pd.DataFrame]] = {
-    ".parquet": _parquet,
-    ".pq": _parquet,
-    ".dta": _stata,
-}

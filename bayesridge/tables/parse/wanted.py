@@ -1,6 +1,6 @@
 """What a fit needs from a new file, which takes the place of the reader's guesses."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bayesridge.tables.convention import Convention
@@ -11,10 +11,10 @@ from bayesridge.tables.parse.dialect import Row
 
 @dataclass(frozen=True)
 class Wanted:
-    """The names of a fit's columns of numbers and of categories, and how its file wrote them."""
+    """A fit's columns of numbers, the categories of its others, and how its file wrote them."""
 
     numbers: Collection[str]
-    categories: Collection[str]
+    categories: Mapping[str, Collection[str]]
     convention: Convention
 
     def header_line(self, rows: list[Row]) -> int | None:

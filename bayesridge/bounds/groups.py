@@ -18,7 +18,11 @@ def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
         column = level.to_series(index=table.index)
         name = "the index" if level.name is None else str(level.name)
         is_dates = roles.reason_to_leave_out(column.rename("")) == roles.DATES
-        if name not in table and (level.name is not None or is_dates):
+        # Row numbers repeat wherever frames were joined, but row names repeat for a reason.
+        is_names = table.index.nlevels == 1 and level.inferred_type == "string"
+        if level.name is None and is_names and not is_dates:
+            name = "row id"
+        if name not in table and (level.name is not None or is_dates or is_names):
             added[name] = column
     return table.assign(**added)
 
@@ -41,6 +45,11 @@ def group_column(
     others = {name: column for name, column in table.items() if name != target}
     dates = roles.times_in(others)
     units = [name for name, own in others.items() if roles.is_repeating_identifier(own)]
+    first = table.columns[0]
+    # The reader calls a file's unnamed first column so, if its row names repeat.
+    is_row_names = first == "column_1" and first != target and "column_2" not in table
+    if is_row_names and not roles.is_quantity(table[first]):
+        units = list(dict.fromkeys([first, *units]))
     # Free text may repeat by chance, so it counts only if no column is named as an identifier.
     units = [name for name in units if roles.is_named_as_unit(others[name])] or units
     if dates:
@@ -56,6 +65,27 @@ def group_column(
             "are independent with `groups=`, or if the rows are, set `independent=True`."
         )
     return units[0] if units else None
+
+
+def refuse_dependent_rows(table: pd.DataFrame) -> None:
+    """Refuse held-out rows that have dates, or a column that is named as a unit and repeats."""
+    # As text, since a pipeline's cells may be anything.
+    columns = {
+        name: own.map(str, na_action="ignore") if own.dtype == object else own
+        for name, own in with_named_index(table).items()
+    }
+    units = [
+        name
+        for name, own in columns.items()
+        if roles.is_named_as_unit(own) and roles.is_repeating_identifier(own)
+    ]
+    doubts = [*units, *roles.times_in(columns)]
+    if doubts:
+        raise InputError(
+            f"X has dates or an identifier that repeats ({listed(map(repr, doubts))}), so its rows "
+            "may depend on each other and on the training rows. Hold out whole groups, and pass "
+            "each row's as `groups=`. If the rows are independent, set `independent=True`."
+        )
 
 
 def unit_codes(table: pd.DataFrame, group: str | None) -> Array:
