@@ -80,13 +80,15 @@ def heights_at(log_density: LogDensity, points: Array) -> Array:
         return np.asarray(np.fmax(log_density(points), -np.inf))
 
 
-def further_modes(log_density: LogDensity, first: Mode, points: Array, climbs: int) -> list[Mode]:
+def further_modes(
+    log_density: LogDensity, known: Sequence[Mode], points: Array, climbs: int
+) -> list[Mode]:
     """Return all the modes that are found from some scattered points, the heaviest first.
 
     It climbs from the highest points that a valley parts from the known modes. A narrow mode may
     lie off such a path, so it also climbs from a few of the first points, whatever their height.
     """
-    heights, modes = heights_at(log_density, points), [first]
+    heights, modes = heights_at(log_density, points), list(known)
     usable = np.flatnonzero(np.isfinite(heights))
 
     def climb_from(index: int) -> None:

@@ -35,10 +35,22 @@ def unnormalised_priors(model: PyMCModel) -> list[str]:
         # A mixture or a truncation has other distributions among its inputs.
         others = [one for one in model.basic_RVs if one is not rv]
         parts = [one for one in ancestors([rv], others) if one.owner and one not in others]
-        way = getattr(model.rvs_to_transforms.get(rv), "name", "")
-        return way in ("ordered", "chain") or any(is_doubtful(one.owner.op) for one in parts)
+        return _may_be_confined(model, rv) or any(is_doubtful(one.owner.op) for one in parts)
 
-    return [one.name for one in [*filter(is_unnormalised, model.free_RVs), *model.potentials]]
+    rescaled = [rv for rv in model.observed_RVs if "Minibatch" in type(rv.owner.op).__name__]
+    doubtful = [*filter(is_unnormalised, model.free_RVs), *rescaled, *model.potentials]
+    return [one.name for one in doubtful]
+
+
+def _may_be_confined(model: PyMCModel, rv: Any) -> bool:
+    """Return whether a parameter has a transform of the user's, which may cut off its prior."""
+    way = model.rvs_to_transforms.get(rv)
+    if way is None or hasattr(rv.type, "dims"):
+        return False
+    blank = backend.import_pymc().Model(model=None)
+    with backend.quiet():
+        copy = blank.register_rv(rv.owner.clone().outputs[rv.index], "copy")
+    return bool(way.name != getattr(blank.rvs_to_transforms[copy], "name", None))
 
 
 @cache

@@ -146,3 +146,27 @@ def test_data_far_from_0_are_still_gaussian(rng):
     y = 1.7e9 + 0.02 * rng.normal(size=20)
     fit = br.Exact(model_of(lambda: pm.Normal("y", pm.Flat("a"), 0.02, observed=y))).fit()
     assert_allclose(fit.summary().loc["a", ["mean", "sd"]], [y.mean(), 0.02 / 20**0.5], 0, 1e-6)
+
+
+def test_the_highest_of_many_narrow_modes_is_found_or_the_model_is_refused(rng):
+    t = np.sort(rng.uniform(0, 1000, 100))
+    y = np.sin(6.3 * t) + 0.8 * np.sin(1.1 * t) + rng.normal(0, 0.2, 100)
+
+    def wave(limit):
+        pm.Normal("y", pm.math.sin(pm.Uniform("w", 0, limit) * t), 0.6, observed=y)
+
+    w = np.arange(6.29, 6.31, 1e-5)
+    logs = normal(y, np.sin(np.outer(w, t)), 0.6).sum(axis=1) - np.log(10)
+    fit = br.Exact(model_of(lambda: wave(10))).fit()
+    assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(1e-5), abs=1e-6)
+    with pytest.raises(br.InputError, match="many narrow modes"):
+        br.Exact(model_of(lambda: wave(1000))).fit()
+
+
+def test_a_transform_that_cuts_off_a_prior_leaves_it_without_its_constant():
+    def confined():
+        pm.Normal("cut", transform=pm.distributions.transforms.log, initval=1.0)
+        pm.HalfNormal("whole", default_transform=pm.distributions.transforms.log)
+        pm.ZeroSumNormal("balanced", shape=3)
+
+    assert solution.unnormalised_priors(model_of(confined)) == ["cut"]

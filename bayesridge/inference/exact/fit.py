@@ -60,7 +60,7 @@ class ExactFit(PosteriorHolder):
 
         A Deterministic is listed if it is linear in the parameters that were integrated out, smooth
         in the others, and no larger than all of them. The rest are in the draws. The interval of a
-        function of several values on the lattice is good only to about a hundredth of an sd.
+        function of several values on the lattice comes from draws, and can be 0.04 sd off.
 
         Parameters
         ----------

@@ -16,6 +16,8 @@ TOLERANCES, ROUGHEST = (1e-7, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3), 2e-3
 # In sds: the first spacing, and the distance at which the lattice starts to stretch.
 _SPACING, _BEND = 0.7, 4.5
 _OVERFLOW = 300.0
+# In sds: the spacing of a search among many modes. No peak is then over 8 nats above a point.
+_COMB = 8.0
 _MOST_NODES, _MOST_ON_A_LINE = 250_000, 30_000
 
 
@@ -28,11 +30,8 @@ def tolerance_for(k: int, gradients: int) -> float:
 def scattered(coordinates: Coordinates, mode: Mode, from_prior: Array, count: int) -> Array:
     """Return points from which to seek other modes: the prior's first, then others across it."""
     rng, k, centre = np.random.default_rng(0), len(mode.centre), mode.centre
-    from_prior = from_prior[np.isfinite(from_prior).all(axis=1)]
     sd = np.linalg.norm(mode.root, axis=1)
-    spans = np.where(coordinates.is_transformed, 4.0, 30 * sd)
-    known = np.concatenate([from_prior, [centre - spans, centre + spans]])
-    across = rng.uniform(known.min(axis=0), known.max(axis=0), (count, k))
+    across = rng.uniform(*_searched_box(coordinates, mode, from_prior), (count, k))
     # Half of them move a single coordinate, which keeps the others where the data want them.
     is_moved = np.arange(count // 2)[:, None] % k == np.arange(k)
     across[: count // 2] = np.where(is_moved, across[: count // 2], centre)
@@ -43,6 +42,27 @@ def scattered(coordinates: Coordinates, mode: Mode, from_prior: Array, count: in
     # A sign, or the order of two components, is often not identified.
     mirrored = centre * (1 - 2 * np.argwhere(np.ones([2] * k, bool))[1:])
     return np.concatenate([from_prior, across, along_axes, mirrored, [centre[::-1]]])
+
+
+def _searched_box(coordinates: Coordinates, mode: Mode, from_prior: Array) -> tuple[Array, Array]:
+    spans = np.where(coordinates.is_transformed, 4.0, 30 * np.linalg.norm(mode.root, axis=1))
+    known = np.concatenate([from_prior, [mode.centre - spans, mode.centre + spans]])
+    return known.min(axis=0), known.max(axis=0)
+
+
+def combed(coordinates: Coordinates, modes: Sequence[Mode], from_prior: Array, most: int) -> Array:
+    """Return points so close together that no mode like these lies between them, or refuse."""
+    low, high = _searched_box(coordinates, modes[0], from_prior)
+    # Given the other coordinates, which is how narrow a mode is along an axis.
+    sds = [1 / np.linalg.norm(np.linalg.inv(mode.root), axis=0) for mode in modes]
+    counts = np.ceil((high - low) / (_COMB * np.quantile(sds, 0.1, axis=0))) + 1
+    if not counts.prod() <= most:
+        raise InputError(
+            f"The density of {listed(dict.fromkeys(coordinates.names))} has many narrow modes, so "
+            "Exact cannot be sure of finding the highest. Narrow the prior to the range of one."
+        )
+    axes = [np.linspace(low[j], high[j], int(count)) for j, count in enumerate(counts)]
+    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))
 
 
 def check_falls(log_density: LogDensity, coordinates: Coordinates, mode: Mode) -> None:

@@ -44,14 +44,18 @@ class Exact(Inference):
     - Given h, the gradient in w is b - A w, so a few gradients give the sparse precision A. SuperLU
       factorises it, and log p(h) = log p(w, h) + (d log 2 pi - log det A) / 2 at w = A^-1 b.
     - The modes of h are sought from the initial point, from draws of the prior, and from points
-      across and beyond the prior's range.
+      across and beyond the prior's range. If there are many, as for a wave's frequency, that range
+      is combed at their own width. If that would take too long, it is an error.
     - A lattice spreads from the modes until the density has fallen away. It is refined until it
       agrees with a coarser one that shares no node. A kink or a jump takes longer, and an accuracy
       worse than 0.002 is an error.
     - The model's own density is checked against the Gaussians at 130 draws, some of them 30 times
       too far out. If they differ, it is an error.
 
-    The end of an interval is good to about a thousandth of an sd. A dense precision is refused from
+    The end of an interval is good to about a thousandth of an sd. For a function of several values
+    on the lattice, as a simplex's entry is, it comes from draws and can be 0.04 sd off.
+
+    A dense precision is refused from
     about 280 rows with three values on the lattice, or 500 with one. Beside one of our own closed
     forms, `compare` calls this method "integrated".
     """

@@ -30,6 +30,8 @@ MOST_COORDINATES = len(lattice.TOLERANCES) - 1
 # More gradients than this, or than the second over the entries of a precision, would take hours.
 _MOST_GRADIENTS, _MOST_WORK = 3e6, 4e10
 _VANISHED = -20.0
+# Signs and labels that are not identified make up to this many modes.
+_FEW_MODES = 8
 _CHECKED_SPREADS = np.repeat([1.0, 3.0, 30.0], [100, 20, 10])
 
 
@@ -158,8 +160,13 @@ class Solution:
         if not k:
             return [first]
 
+        from_prior, climbs = from_prior[np.isfinite(from_prior).all(axis=1)], 4 + effort // 100
         points = lattice.scattered(coordinates, first, from_prior, effort * k)
-        modes = further_modes(self.part.log_density, first, points, climbs=4 + effort // 100)
+        modes = further_modes(self.part.log_density, [first], points, climbs)
+        if len(modes) > min(climbs, _FEW_MODES):
+            # A search that keeps finding new modes has missed others.
+            points = lattice.combed(coordinates, modes, from_prior, most=50 * effort)
+            modes = further_modes(self.part.log_density, modes, points, climbs)
         self.part = self.part.centred_at(modes[0].centre)
         if self.unnormalised:
             lattice.check_falls(self.part.log_density, coordinates, modes[0])
@@ -172,7 +179,7 @@ class Solution:
             )
         return ImproperPosteriorError(
             "The posterior is improper, or too nearly so to integrate: neither the data nor the "
-            f"priors determine some combination of {listed(self.gaussian)}. Give them proper "
+            f"priors determine some combination of {listed(self.gaussian)}. Give them narrower "
             "priors, drop a column that others repeat, or centre the columns."
         )
 
