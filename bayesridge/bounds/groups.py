@@ -9,6 +9,8 @@ from bayesridge.errors import InputError
 from bayesridge.tables.encode import categories, roles
 from bayesridge.tables.names import find_column
 
+FEWEST_UNITS = 10
+
 
 def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
     """Return the columns, with any levels of the index that may be dates or identifiers."""
@@ -18,13 +20,18 @@ def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
         column = level.to_series(index=table.index)
         name = "the index" if level.name is None else str(level.name)
         is_dates = roles.reason_to_leave_out(column.rename("")) == roles.DATES
-        # Row numbers repeat wherever frames were joined, but row names repeat for a reason.
-        is_names = table.index.nlevels == 1 and level.inferred_type == "string"
+        is_names = table.index.nlevels == 1 and _holds_names(column)
         if level.name is None and is_names and not is_dates:
             name = "row id"
         if name not in table and (level.name is not None or is_dates or is_names):
             added[name] = column
     return table.assign(**added)
+
+
+def _holds_names(column: pd.Series) -> bool:
+    """Return whether rows' labels could name units. Numbers repeat wherever frames were joined."""
+    is_text = pd.api.types.infer_dtype(column) == "string"
+    return bool(is_text and column.nunique() >= FEWEST_UNITS)
 
 
 def group_column(
@@ -48,7 +55,7 @@ def group_column(
     first = table.columns[0]
     # The reader calls a file's unnamed first column so, if its row names repeat.
     is_row_names = first == "column_1" and first != target and "column_2" not in table
-    if is_row_names and not roles.is_quantity(table[first]):
+    if is_row_names and _holds_names(table[first]):
         units = list(dict.fromkeys([first, *units]))
     # Free text may repeat by chance, so it counts only if no column is named as an identifier.
     units = [name for name in units if roles.is_named_as_unit(others[name])] or units

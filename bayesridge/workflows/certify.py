@@ -19,7 +19,7 @@ from bayesridge._base.provenance import provenance_of
 from bayesridge._linalg.root import Root
 from bayesridge.bounds.bound_minimizer import BoundMinimizer
 from bayesridge.bounds.certificate import certify_trusting
-from bayesridge.bounds.groups import group_column, unit_codes, with_named_index
+from bayesridge.bounds.groups import FEWEST_UNITS, group_column, unit_codes, with_named_index
 from bayesridge.bounds.guarantee import PacBayesCertificate
 from bayesridge.bounds.held_out import HeldOutLosses, from_losses
 from bayesridge.bounds.independence import warn_of_dependence
@@ -34,8 +34,6 @@ from bayesridge.tables.frame import Table, open_table
 from bayesridge.tables.names import find_column
 from bayesridge.workflows.certify_recipe import Recipe, learn_recipe, losses_of, predictor_of
 from bayesridge.workflows.certify_split import shuffled
-
-_FEWEST_UNITS = 10
 
 
 def certify_table(
@@ -190,14 +188,14 @@ def certify_table(
 def _count_units(units: Array, group: str | None) -> int:
     """Return the number of independent units, unless they are too few."""
     count = int(units.max(initial=-1)) + 1
-    if count >= _FEWEST_UNITS:
+    if count >= FEWEST_UNITS:
         return count
     if group is None:
         raise InputError(
-            f"A certificate needs at least {_FEWEST_UNITS} rows, but the table has {count}."
+            f"A certificate needs at least {FEWEST_UNITS} rows, but the table has {count}."
         )
     raise InputError(
-        f"A certificate needs at least {_FEWEST_UNITS} groups of {group!r}, but the table has "
+        f"A certificate needs at least {FEWEST_UNITS} groups of {group!r}, but the table has "
         f"{count}. If its rows are independent, set `independent=True`."
     )
 
