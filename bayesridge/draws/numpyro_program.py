@@ -72,6 +72,12 @@ def _is_unbounded(support: Any) -> bool:
     return support is constraints.real or isinstance(support, constraints.zero_sum)
 
 
+def _bounds_of(prior: Any) -> list[Array]:
+    while not hasattr(prior, "low") and not hasattr(prior, "high") and hasattr(prior, "base_dist"):
+        prior = prior.base_dist
+    return [np.asarray(getattr(prior, end)) for end in ("low", "high") if hasattr(prior, end)]
+
+
 class Program:
     """A model with its arguments. It has the members of a PyMC model's `Unconstrained`.
 
@@ -83,6 +89,8 @@ class Program:
         The sites that are made by ``numpyro.factor``.
     is_real : dict
         Whether each parameter is unbounded.
+    bounds : dict
+        The ends of each prior, if it is uniform or truncated.
     """
 
     def __init__(self, model: Callable[..., Any], args: Any, kwargs: Mapping[str, Any]) -> None:
@@ -145,6 +153,7 @@ class Program:
             name for name, site in every_site.items() if isinstance(site["fn"], distributions.Unit)
         ]
         self.is_real = {name: _is_unbounded(site["fn"].support) for name, site in sites.items()}
+        self.bounds = {name: _bounds_of(site["fn"]) for name, site in sites.items()}
         #: Each site's summed log density (draws,), given the draws (draws, ...) of the parameters.
         self.log_densities = _of_arrays(lambda draws: jax.lax.map(log_densities, draws))
         #: The terms of a site's log likelihood and a new value of it, given one draw and a seed.

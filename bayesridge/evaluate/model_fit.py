@@ -17,6 +17,8 @@ _INTERVAL = 0.9
 # With many rows every model is measurably wrong, so a smaller miss than these is not called one.
 _SLIGHT_IN_COVERAGE, _SLIGHT_IN_SHAPE = 0.03, 0.05
 _FEWEST_ROWS, _MOST_UNRELIABLE = 5, 0.2
+# How far the mean of the transforms lies from a half, if the predictions are 0.4 sd off.
+_OFF_CENTRE = 0.11
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +101,12 @@ class ModelFit(Worded):
     def _symptom(self) -> str:
         observed, simulated = self._rows.observed, self._rows.simulated
         sd, expected = observed.std(), np.median(simulated.std(axis=0))
+        if abs(self.pit.mean() - 0.5) > _OFF_CENTRE:
+            side = "low" if self.pit.mean() > 0.5 else "high"
+            return (
+                f"Most predictions are too {side}. A prior may hold them there, or the likelihood "
+                "may lack the data's skew or their many zeros."
+            )
         if self.coverage < _INTERVAL - _SLIGHT_IN_COVERAGE:
             if sd < 1.1 * expected:
                 return "The rows lie farther from their predictions than it allows."
@@ -136,7 +144,9 @@ def model_fit(rows: Replication, level: float, rng: np.random.Generator) -> Mode
         can_tell = False
     each = logsumexp(logs, b=weights, axis=1)
     # The sample estimates only what leaving out changes, which varies far less than the density.
-    elpd = rows.mean_log_likelihood + rows.total * np.mean(each - logs.mean(axis=1))
+    changes = each - logs.mean(axis=1)
+    elpd = rows.mean_log_likelihood + rows.total * changes.mean()
+    variance = rows.total * (each.var() + (rows.total / n - 1) * changes.var())
     return ModelFit(
         name=rows.name,
         misfit=any(misses) if can_tell else None,
@@ -144,7 +154,7 @@ def model_fit(rows: Replication, level: float, rng: np.random.Generator) -> Mode
         p_value=min(2 * float(min(coverage.pvalue, shape.pvalue)), 1.0),
         pit=pit,
         elpd=float(elpd),
-        elpd_se=float(rows.total * each.std() / np.sqrt(n)),
+        elpd_se=float(np.sqrt(variance)),
         pareto_k=pareto_k,
         _rows=rows._replace(log_likelihoods=np.empty(0), simulated=rows.simulated[:, :200].copy()),
         _predicted=np.sum(weights * rows.simulated, axis=1),

@@ -1,6 +1,6 @@
 """The log density of each of a model's priors, at each of some draws."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -10,12 +10,15 @@ from bayesridge.draws.base import LOG_PRIOR, Draws
 from bayesridge.draws.numpyro_program import Program
 from bayesridge.draws.top_level import LOG_PRIOR_OF
 from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import UNCOMPILED
 from bayesridge.inference.hierarchy import top_level, top_level_of_program
 from bayesridge.inference.model_graph import ModelGraph, data_of, graph_of
 
 # An exotic prior may have no form for many draws at once.
 _NOT_VECTORISED = (NotImplementedError, ValueError, TypeError, IndexError)
 _VARIED_DRAWS = 4
+# A bound moves a mean by about 0.25 sd if this share of the draws lie within as much of it.
+_PRESSING, _NEAR = 0.05, 0.25
 
 
 def log_priors_of(graph: ModelGraph, data: Mapping[str, Array], draws: Draws) -> dict[str, Array]:
@@ -73,3 +76,28 @@ def _of_program(program: Program, draws: Draws) -> dict[str, Array]:
         names += program.potentials
     densities = program.log_densities(theta)
     return {name: densities[name].reshape(draws._shape) for name in names}
+
+
+def held_by_bounds(model: "PyMCModel | Program", draws: Draws, names: Iterable[str]) -> list[str]:
+    """Return which of these parameters press against the ends of a uniform or truncated prior.
+
+    Raising a prior to a power leaves its ends where they are, so no shift shows that.
+    """
+
+    def presses(name: str) -> bool:
+        values = draws.variables[name]
+        bounds = model.bounds[name] if isinstance(model, Program) else _bounds_of(model, name)
+        reach = _NEAR * values.std(axis=(0, 1))
+        shares = [np.mean(np.abs(values - bound) < reach, axis=(0, 1)) for bound in bounds]
+        return bool(np.max(shares, initial=0) > _PRESSING)
+
+    return [name for name in names if name in draws.variables and presses(name)]
+
+
+def _bounds_of(model: PyMCModel, name: str) -> list[Array]:
+    rv = model[name]
+    way = model.rvs_to_transforms.get(rv)
+    if not hasattr(way, "args_fn"):
+        return []
+    ends = [end for end in way.args_fn(*rv.owner.inputs) if end is not None]
+    return [np.asarray(end.eval(**UNCOMPILED) if hasattr(end, "eval") else end) for end in ends]

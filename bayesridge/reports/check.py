@@ -1,13 +1,13 @@
 """The result of `check`, and its document."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesridge._base.text import listed, printable_lines, show_beside
+from bayesridge._base.text import printable_lines, show_beside
 from bayesridge.draws.base import Draws
 from bayesridge.evaluate.model_fit import ModelFit
 from bayesridge.evaluate.sensitivity import Sensitivity
@@ -15,6 +15,7 @@ from bayesridge.inference.exact.fit import ExactFit
 from bayesridge.reports import verdicts
 from bayesridge.reports.document import Document, Picture, Table
 from bayesridge.reports.html import fragment
+from bayesridge.reports.prior_findings import PriorFindings
 from bayesridge.reports.scores import judgement
 from bayesridge.verify.agreement import Agreement
 from bayesridge.verify.decision import Verdict
@@ -30,9 +31,6 @@ QUESTIONS = (
     "Which results rest on which prior?",
 )
 _IN_A_WORD = {"agree": "Yes.", "disagree": "No.", "inconclusive": "Not known."}
-# A result rests on a prior that moves it by this many sds for each unit of the log of its power,
-# or that supplies this share of its precision.
-_RESTING = 0.3
 _UNCHECKED = "Not checked: that needs a PyMC or NumPyro model whose likelihood can be simulated."
 
 
@@ -50,8 +48,6 @@ class Check:
         That posterior, if it was within reach.
     fits : list of ModelFit
         Whether the model fits each of its observed variables.
-    sensitivity : Sensitivity or None
-        What each parameter owes to each top-level prior.
     notices : list of str
         Why there is no exact posterior, or why a question has no answer.
     """
@@ -61,9 +57,13 @@ class Check:
     agreement: Agreement
     exact: ExactFit | None = None
     fits: Sequence[ModelFit] = ()
-    sensitivity: Sensitivity | None = None
     notices: Sequence[str] = ()
-    _potentials: Sequence[str] = ()
+    _priors: PriorFindings = field(default_factory=PriorFindings)
+
+    @property
+    def sensitivity(self) -> Sensitivity | None:
+        """What each parameter owes to each top-level prior, if that is known."""
+        return self._priors.sensitivity
 
     @property
     def verdict(self) -> Verdict:
@@ -74,13 +74,16 @@ class Check:
     def answers(self) -> dict[str, str]:
         """The answer to each of the four questions, in plain words."""
         mixing = f"{'Yes' if self.diagnosis else 'No'}. {self.diagnosis.message}"
+        faults = [kind for kind, found in self.diagnosis._faults.items() if found]
+        if faults == ["divergences"]:
+            mixing = f"By R-hat and sample size, yes. But {self.diagnosis.message}"
         if not is_chain(self.diagnosis):
             mixing = f"These are no chains. {self.diagnosis.message}"
         draws = f"{_IN_A_WORD[self.verdict]} {self.agreement.message}"
         if self.agreement:
             draws += " That is about the sampler, and does not say that the model is good."
         fit = " ".join(one.message for one in self.fits) or _UNCHECKED
-        answers = mixing, draws, self._with_its_source(fit), self._with_its_source(self._priors)
+        answers = mixing, draws, *map(self._with_its_source, (fit, self._priors.message))
         return dict(zip(QUESTIONS, answers, strict=True))
 
     def _with_its_source(self, answer: str) -> str:
@@ -90,65 +93,15 @@ class Check:
             return f"{answer} This rests on the draws, which may be wrong."
         return f"{answer} This is from the exact posterior."
 
-    @property
-    def _resting(self) -> dict[str, list[str]]:
-        """The quantities that rest on each prior, those that it moves most first."""
-        if self.sensitivity is None:
-            return {}
-        names, found = np.array(self.sensitivity.posterior.names), {}
-        for prior, response in self.sensitivity._by_prior.items():
-            strength = np.maximum(np.abs(response.shift), response.prior_share)
-            order = np.argsort(-strength)
-            found[prior] = names[order[strength[order] > _RESTING]].tolist()
-        return {prior: own for prior, own in found.items() if own}
-
-    @property
-    def _priors(self) -> str:
-        if self.sensitivity is None:
-            return "Not checked: that needs a PyMC or NumPyro model with top-level priors."
-        shifts = self.sensitivity.by_prior.stack()
-        name, prior = shifts.abs().idxmax()
-        moved = f"{abs(shifts[name, prior]) * np.log(2):.2g}"
-        largest = (
-            f"Doubling the weight of {self._called(prior)} would move {name} by about {moved} sd"
-        )
-        each = [f"On {self._called(prior)}: {listed(own)}." for prior, own in self._resting.items()]
-        sentences = [*(each or ["None much."]), f"{largest}, and no prior moves a mean more."]
-        shares = {
-            (name, prior): share
-            for prior, response in self.sensitivity._by_prior.items()
-            for name, share in zip(
-                self.sensitivity.posterior.names, response.prior_share, strict=True
-            )
-        }
-        (name, prior), share = max(shares.items(), key=lambda item: item[1])
-        if share > _RESTING:
-            narrowed = 1 - 2 ** (-share / 2)
-            sentences.append(
-                f"Doubling that of {prior} would shrink the sd of {name} by about {narrowed:.0%}."
-            )
-        if set(self._potentials) & set(shifts.index.get_level_values(1)):
-            sentences.append("Disregard a potential if it is a part of the likelihood.")
-        elif self._potentials:
-            sentences.append(f"A prior in the potential {listed(self._potentials)} is not counted.")
-        return " ".join(sentences)
-
-    def _called(self, prior: str) -> str:
-        return f"the potential {prior}" if prior in self._potentials else f"the prior of {prior}"
-
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, for the command's ``--json``."""
-        sensitivity = None
-        if self.sensitivity is not None:
-            shifts = self.sensitivity.by_prior.to_dict()
-            sensitivity = {"resting": self._resting, "shift": shifts}
         return {
             "verdict": self.verdict,
             "answers": self.answers,
             "reference": "density" if self.exact is None else "exact",
             **judgement(self.diagnosis, self.agreement),
             "fit": {one.name: one.to_dict() for one in self.fits},
-            "sensitivity": sensitivity,
+            "sensitivity": self._priors.to_dict(),
             "notices": list(self.notices),
         }
 

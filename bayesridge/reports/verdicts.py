@@ -51,8 +51,13 @@ def draw_chains(posterior: Any, kind: Any) -> "Figure":
     draws: Any = as_vector(posterior)
     worst = np.sort(np.argsort(mixing.ess(np.moveaxis(draws.coef, -1, 0)))[:_MOST_TRACES])
     labels = [f"{j}: {literal(draws.names[j])}" for j in worst]
+    chains = draws.coef[..., worst]
+    if kind == "rank" and len(chains) == 1:
+        # Ranks are compared between chains, so one chain's halves stand in.
+        half = chains.shape[1] // 2
+        chains = np.concatenate([chains[:, :half], chains[:, -half:]])
     data = containers.build(
-        {"posterior": {"w": draws.coef[..., worst]}}, {"w": [containers.Axis("coef", labels)]}, 0
+        {"posterior": {"w": chains}}, {"w": [containers.Axis("coef", labels)]}, 0
     )
     return figures.chain_figure(data, kind)
 

@@ -1,12 +1,13 @@
 """The four questions about a trace, in the order in which they must be answered."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayesridge._base import checks
-from bayesridge._base.arrays import Seed
+from bayesridge._base.arrays import Array, Seed
 from bayesridge._base.progress import Progress, silent
 from bayesridge.draws.base import Draws, equally_weighted
 from bayesridge.draws.layout import Axes
@@ -23,9 +24,15 @@ from bayesridge.inference.exact.fit import ExactFit
 from bayesridge.inference.exact.method import Exact
 from bayesridge.inference.from_bambi import is_bambi, pymc_model_of, with_hidden_parameters
 from bayesridge.inference.graphs import is_model, labels_in, layout_of
-from bayesridge.inference.log_priors import potentials_in, stats_by_prior, top_level_terms
+from bayesridge.inference.log_priors import (
+    held_by_bounds,
+    potentials_in,
+    stats_by_prior,
+    top_level_terms,
+)
 from bayesridge.inference.replication import replications
 from bayesridge.reports.check import Check
+from bayesridge.reports.prior_findings import PriorFindings
 from bayesridge.verify.agreement import Agreement, agreement, check_settings
 from bayesridge.verify.density.sources import as_in_model
 from bayesridge.verify.diagnosis import diagnose
@@ -71,9 +78,11 @@ def check(
     -----
     The fit is judged on at most 1,000 rows and 1,000 draws. A misfit must be significant at
     ``level``, and be at least 3 points of coverage or 0.05 of Kolmogorov's distance. A result rests
-    on a prior if its shift, or the prior's share of its precision, is above 0.3. A potential is
-    raised as a prior is, unless the model observes nothing. In a NumPyro model, a non-centred
-    vector counts as a top-level prior if its scale has another use too.
+    on a prior if its shift, or the prior's share of its precision, is above 0.3. A parameter rests
+    on a bound of its prior if over 5% of its draws lie within 0.25 sd of that.
+
+    A potential is raised as a prior is, unless the model observes nothing. In a NumPyro model, a
+    non-centred vector counts as a top-level prior if its scale has another use too.
     """
     level, tolerance = check_settings(level, tolerance)
     draws, generator = read_draws(trace), checks.generator(rng)
@@ -113,15 +122,22 @@ def check(
         notices.append(f"The likelihood cannot be simulated, or has no density: {error}")
 
     start("Sensitivity")
+    raised = top_level_terms(model, best)
+    parameters = model.layout if isinstance(model, Program) else layout_of(model)
+    priors = PriorFindings(
+        sensitivity=_sensitivity(best, raised),
+        potentials=potentials_in(model),
+        lower=[name for name in parameters if name not in raised],
+        bounded=held_by_bounds(model, best, raised),
+    )
     return Check(
         draws,
         diagnosis,
         verdict,
         exact=exact,
         fits=fits,
-        sensitivity=_sensitivity(model, best),
         notices=notices,
-        _potentials=potentials_in(model),
+        _priors=priors,
     )
 
 
@@ -167,6 +183,6 @@ def _without_a_posterior(verdict: Agreement, doubt: InputError) -> Agreement:
     return replace(verdict, verdict="inconclusive", message=f"No fault shows in the draws. {doubt}")
 
 
-def _sensitivity(model: "PyMCModel | Program", draws: Draws) -> Sensitivity | None:
-    stats = stats_by_prior(top_level_terms(model, draws))
+def _sensitivity(draws: Draws, log_priors: Mapping[str, Array]) -> Sensitivity | None:
+    stats = stats_by_prior(log_priors)
     return prior_sensitivity(draws._replace(sample_stats=stats)) if stats else None

@@ -79,7 +79,7 @@ def test_leave_one_out_and_the_priors_shift_match_their_closed_forms(tmp_path):
     assert abs(found.sensitivity.shift[0] - slope) < 4 * found.sensitivity.se[0]
     assert found.to_dict()["sensitivity"]["resting"] == {"rate": ["rate"]}
     in_a_notebook = found._repr_html_()
-    assert "On the prior of rate: rate." in in_a_notebook
+    assert "rate rests on the prior of rate." in in_a_notebook
     assert in_a_notebook.count("<img") == 4
 
 
@@ -174,7 +174,10 @@ def test_the_elpd_of_many_rows_hardly_depends_on_which_are_sampled(rng):
     expected = stats.norm.logpdf(y, (y.sum() - y) / (n - 1), np.sqrt(n / (n - 1))).sum()
     # Each half chi-square has the variance 1/2. Two come from the draws, and one from the rows.
     error = np.sqrt(3 * 0.5 / 1000)
-    assert abs(model_fit(rows, 0.01, rng).elpd - expected) < 4 * error
+    fit = model_fit(rows, 0.01, rng)
+    assert abs(fit.elpd - expected) < 4 * error
+    # The sd of 1,000 chi-squares has a relative error of sqrt(14 / 4000).
+    assert abs(fit.elpd_se / np.sqrt(n / 2) - 1) < 4 * np.sqrt(14 / 4000)
 
 
 def test_a_row_that_the_draws_rule_out_is_no_crash(rng):
@@ -187,7 +190,9 @@ def test_a_result_that_rests_on_a_prior_without_a_shift_is_explained(tmp_path):
     y = np.random.default_rng(0).poisson(5, 150)
     trace, model, _, _ = posed(tmp_path, RIGHT, prior=(y.sum() + 1.0, 150.0))
     # Half of the precision is the prior's, so twice the prior gives 1.5 times as much.
-    said = re.search(r"shrink the sd of rate by about (\d+)%", br.check(trace, model)._priors)
+    said = re.search(
+        r"shrink the sd of rate by about (\d+)%", br.check(trace, model)._priors.message
+    )
     assert abs(int(said[1]) / 100 - (1 - 1.5**-0.5)) < 4 * 0.01
 
 
@@ -201,4 +206,22 @@ def test_a_prior_that_is_written_as_a_potential_is_raised_too(rng):
     found = br.check({"mu": rng.normal(mean, 40**-0.5, (4, 1000))}, model)
     shift = 20 * (1 - mean) / 40**0.5
     assert abs(found.sensitivity.shift[0] - shift) < 4 * found.sensitivity.se[0]
-    assert "On the potential pull: mu." in found._priors
+    assert "mu rests on the potential pull." in found._priors.message
+
+
+def test_a_bound_a_lower_level_and_an_offset_are_named_and_one_chain_has_a_page(rng, tmp_path):
+    pm, y = import_pymc(), rng.normal(1.3, 1, 100)
+    with pm.Model() as model:
+        mu = pm.Uniform("mu", 0, 0.5)
+        pm.Normal("below", mu, 1)
+        pm.Uniform("free", -9, 9)
+        pm.Normal("y", mu, 1, observed=y)
+        pm.Normal("other", model["free"], 1, observed=np.zeros(1))
+    law = stats.truncnorm(-10 * y.mean(), 10 * (0.5 - y.mean()), y.mean(), 0.1)
+    mu, (noise, free) = law.rvs((1, 2000), random_state=0), rng.normal(size=(2, 1, 2000))
+    found = br.check({"mu": mu, "below": mu + noise, "free": free}, model)
+    assert found.to_dict()["sensitivity"]["bounded"] == ["mu"]
+    assert "The priors of below are below the top level" in found._priors.message
+    assert "Most predictions are too low" in found.fits[0].message
+    br.report(found, tmp_path / "page.html")
+    assert "Ranks of the slowest" in (tmp_path / "page.html").read_text(encoding="utf-8")
