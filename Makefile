@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv/$(shell $(PYTHON) -c "import sys; print('%d.%d' % sys.version_info[:2])")
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint wheel-check lowest mutations bench gallery docs
+.PHONY: demo test quick lint wheel-check lowest mutations bench timings rates gallery docs
 
 demo: $(VENV)/installed
 	$(BIN)/bayesridge compare
@@ -32,7 +32,9 @@ lowest:
 mutations: $(VENV)/installed-dev
 	$(BIN)/python .ci/mutations.py
 
-bench: $(VENV)/installed-bench
+bench: timings rates
+
+timings: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/closed_form.py
 	$(BIN)/python benchmarks/prior_map.py
 	$(BIN)/python benchmarks/scaling.py
@@ -45,6 +47,17 @@ bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/calibration.py --chains 1 --only speed
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/verdict_cost.py
+
+rates: export OMP_NUM_THREADS = 1
+rates: $(VENV)/installed-dev
+	$(BIN)/python benchmarks/verdicts.py
+	$(BIN)/python benchmarks/agreement_calibration.py --runs 100 --spoiled 30
+	$(BIN)/python benchmarks/any_model.py --runs 100 --spoiled 30
+	$(BIN)/python benchmarks/calibration.py --chains 1 --only verdicts
+	$(BIN)/python benchmarks/other_libraries.py
+	$(BIN)/python benchmarks/default_intervals.py
+	$(BIN)/python benchmarks/certificate_failures.py
+	$(BIN)/python benchmarks/certificates.py --seeds 20
 
 docs: $(VENV)/installed-docs
 	rm -rf build/manual && mkdir -p build/manual

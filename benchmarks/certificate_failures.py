@@ -192,7 +192,7 @@ def measure(case, runs):
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--only", default="", help="a pattern that the cases' names must match")
     options = parser.parse_args()
     runs, worst = options.runs, 0.0

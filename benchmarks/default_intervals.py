@@ -45,6 +45,18 @@ def logistic(rng):
     return table.assign(y=1 * (log_odds + rng.logistic(size=200) > 0)), "y", "x0", 1.0
 
 
+def skewed_doses(rng):
+    dose = rng.choice([0, 0.1, 0.3, 1, 3, 10, 30, 100], 500)
+    y = 1 * (2 * dose - 2 + rng.logistic(size=500) > 0)
+    return pd.DataFrame({"dose": dose, "y": y}), "y", "dose", 2.0
+
+
+def steep(rng):
+    table = pd.DataFrame(rng.normal(size=(150, 3))).add_prefix("x")
+    log_odds = 5 * table.x0 - 3 * table.x1
+    return table.assign(y=1 * (log_odds + rng.logistic(size=150) > 0)), "y", "x0", 5.0
+
+
 def poisson(rng):
     table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"])
     table["days"] = rng.uniform(1, 30, 200)
@@ -58,6 +70,8 @@ CASES = {
     "An uncentred interaction": interaction,
     "R-squared of 0.999": close_fit,
     "Logistic, 200 x 5": logistic,
+    "Logistic, doses from 0.1 to 100": skewed_doses,
+    "Logistic, 150 x 3, nearly separated": steep,
     "Poisson with an offset, 200 x 2": poisson,
 }
 LIKELIHOODS = {logistic: "bernoulli", poisson: "poisson"}
