@@ -20,7 +20,7 @@ from bayesridge.inference.graphs import layout_of
 from bayesridge.inference.model_graph import ModelGraph, data_of, graph_of
 from bayesridge.inference.observed import AtRows, Observed, computing, support_of
 from bayesridge.inference.user_code import UserCodeError, blaming
-from bayesridge.posterior.conditional import REAL, Conditional, count_draws
+from bayesridge.posterior.conditional import REAL, Conditional, count_draws, selected
 from bayesridge.posterior.likelihoods import Bernoulli
 from bayesridge.posterior.model import Parameters
 from bayesridge.posterior.moments import mean_of
@@ -141,8 +141,34 @@ class BuiltModel(GivenRows):
             raise InputError(
                 f"{_NO_PREDICTION} Its container {name!r} for one row depends on the other rows, "
                 "as when X is centred or recoded before pm.Data. Put X itself in pm.Data, and "
-                "centre it after that, as in pm.Data('X', X) - X.mean(axis=0)."
+                "centre it after that, as in pm.Data('X', X) - X.mean(axis=0). Code any groups "
+                "beforehand, and state the number of all of them in build."
             )
+
+    def check_likelihood(self) -> None:
+        """Refuse a likelihood that is partly in a potential, or that cannot be simulated."""
+        observed = self.observed
+        for potential in self.graph.model.potentials:
+            formula = self.graph.formula_of(potential.name)
+            [terms] = formula(self.graph.probes | self.data)
+            arrays = [terms[0], *(self.data[name] for name in formula.needs & self.data.keys())]
+            if any(len(self.y) in array.shape for array in arrays):
+                raise InputError(
+                    f"The potential {potential.name!r} has a part for each row, which the scores "
+                    "would leave out. Write it into the observed distribution, as with "
+                    "pm.Truncated, pm.Censored or pm.CustomDist."
+                )
+        if observed.is_custom:
+            probe = selected(self.graph.probes, slice(1))
+            # A probe's parameters may be out of range, which is no fault of the model.
+            try:
+                with suppress(ValueError):
+                    observed.simulate(probe, self.data, len(self.y), np.random.default_rng(0))
+            except NotImplementedError:
+                raise InputError(
+                    "The likelihood cannot be simulated, which its intervals and Monte Carlo "
+                    "errors need. Give pm.CustomDist a function random, or dist."
+                ) from None
 
     def check_predicts(self) -> None:
         """Refuse a model unless some of its rows, given as new ones, keep their log likelihood."""
@@ -161,12 +187,15 @@ class BuiltModel(GivenRows):
 
         # Rows repeat and change places, and are another number than n, as new ones would be.
         picks = np.random.default_rng(0).integers(n, size=_TRIED_ROWS + (n == _TRIED_ROWS))
-        at_picks, expected = self._given(probes, self.X[picks]), whole[:, picks]
-        found = np.empty(0)
-        with suppress(ValueError, IndexError, AssertionError):
-            found = at_picks.raw_log_prob(self.y[picks])
-        if found.shape != expected.shape or not _agree(found, expected):
-            raise InputError(f"{_NO_PREDICTION} {self._why_not(picks, at_picks.row_axes)}")
+        at_picks = self._given(probes, self.X[picks])
+        # The picks may hold a column's least or greatest value, so some are tried alone too.
+        ends = np.unique([self.X[picks].argmin(axis=0), self.X[picks].argmax(axis=0)])
+        for part in (np.arange(len(picks)), *ends[:, None]):
+            found, expected = np.empty(0), whole[:, picks[part]]
+            with suppress(ValueError, IndexError, AssertionError):
+                found = at_picks.select(part).raw_log_prob(self.y[picks[part]])
+            if found.shape != expected.shape or not _agree(found, expected):
+                raise InputError(f"{_NO_PREDICTION} {self._why_not(picks, at_picks.row_axes)}")
 
         # Copies leave a column's range as it is, so scaling by it shows only with wider rows.
         wider = np.where(is_whole_column(self.X), self.X, 2 * self.X)
@@ -187,7 +216,8 @@ class BuiltModel(GivenRows):
             return "Put X and y in pm.Data, as in X = pm.Data('X', X)."
         return (
             "A row's likelihood depends on the other rows, or on data that are not in pm.Data. Put "
-            "X and y in pm.Data, and take any centre from the NumPy array, not from the container."
+            "X and y in pm.Data, and take any centre from the NumPy array, not from the container. "
+            "Anything else that a row needs, such as a censoring limit, must be a column of X."
         )
 
 

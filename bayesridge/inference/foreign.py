@@ -141,7 +141,14 @@ def under_model(draws: Draws, model: Build | Model, rows: Rows | None) -> Draws:
 
 
 def _check_log_likelihood(draws: Draws, built: BuiltModel) -> None:
-    """Refuse a model that does not give the log likelihood which a trace has stored."""
+    """Refuse rows or a model that contradict the targets or the log likelihood in a trace."""
+    observed = draws._groups.fixed("observed_data") if draws._groups else {}
+    y = observed.get(built.observed.name, built.y)
+    if not _same(np.sort(y, axis=None), np.sort(built.y)):
+        raise InputError(
+            "These are not the rows that the trace was sampled from: its observed_data differ. "
+            "Pass those rows. If the trace's were replaced since, pass only its posterior group."
+        )
     stored = draws._groups.sampled("log_likelihood") if draws._groups else {}
     expected = stored.get(built.observed.name)
     if expected is None or expected.shape != (*draws._shape, len(built.y)):

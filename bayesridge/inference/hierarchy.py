@@ -5,6 +5,7 @@ vector times a scale.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from bayesridge._base.arrays import Array
 from bayesridge.draws.numpyro_program import Program
 from bayesridge.inference.compilation import PyMCModel
+from bayesridge.inference.graphs import UNCOMPILED
 
 # These only move or pick a variable's entries.
 _REARRANGING = (
@@ -59,7 +61,9 @@ def top_level(model: PyMCModel) -> list[str]:
     def is_top(rv: Any) -> bool:
         if free & set(ancestors(rv.owner.inputs)):
             return False
-        return rv.ndim == 0 or _is_constrained(model, rv) or not is_scaled(rv, rv)
+        if rv.ndim == 0 or _is_constrained(model, rv):
+            return True
+        return not (is_scaled(rv, rv) and _is_about_zero(rv))
 
     return [rv.name for rv in model.free_RVs if is_top(rv)]
 
@@ -67,6 +71,15 @@ def top_level(model: PyMCModel) -> list[str]:
 def _is_constrained(model: PyMCModel, rv: Any) -> bool:
     transform = model.rvs_to_transforms.get(rv)
     return transform is not None and transform.name != "zerosum"
+
+
+def _is_about_zero(rv: Any) -> bool:
+    """Return whether a prior is centred on 0, as that of a standard vector is."""
+    from pymc.distributions.distribution import support_point
+
+    with suppress(NotImplementedError):
+        return not np.any(support_point(rv).eval(**UNCOMPILED))
+    return True
 
 
 def _has_exp(variables: set[Any]) -> bool:
@@ -82,9 +95,8 @@ def top_level_of_program(program: Program, draws: Mapping[str, Array]) -> list[s
         after = program.log_densities({**draws, **moved})
         return {name: float(np.abs(after[name] - before[name]).max()) for name in before}
 
-    def has_parent(name: str) -> bool:
-        others = {other: own[::-1] for other, own in draws.items() if other != name}
-        return bool(changes(others)[name] > 1e-9 * np.abs(before[name]).max())
+    def is_unchanged(name: str, moved: Mapping[str, Array]) -> bool:
+        return bool(changes(moved)[name] <= 1e-9 * np.abs(before[name]).max())
 
     def elsewhere(moved: Mapping[str, Array]) -> float:
         return sum(change for name, change in changes(moved).items() if name not in moved)
@@ -104,8 +116,11 @@ def top_level_of_program(program: Program, draws: Mapping[str, Array]) -> list[s
         )
 
     def is_top(name: str) -> bool:
-        if has_parent(name):
+        others = {other: own[::-1] for other, own in draws.items() if other != name}
+        if not is_unchanged(name, others):
             return False
-        return draws[name].ndim == 1 or not program.is_real[name] or not is_scaled(name)
+        if draws[name].ndim == 1 or not program.is_real[name]:
+            return True
+        return not (is_scaled(name) and is_unchanged(name, {name: -draws[name]}))
 
     return [name for name in draws if is_top(name)]

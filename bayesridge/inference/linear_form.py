@@ -22,6 +22,8 @@ from bayesridge.posterior.model import Parameters
 
 #: It takes the model's inputs and its linear predictors (draws, n), and gives the coefficients.
 Reading: TypeAlias = Callable[[Mapping[str, Array], Array], Array]
+# The multiples of its rows at which a model must still be linear.
+_FAR = np.concatenate([np.geomspace(1.1, 1e6, 40), -np.geomspace(1.1, 1e6, 40)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +79,18 @@ class LinearForm:
         return np.broadcast_to(predictor, shape), np.broadcast_to(noise[0] if noise else 1.0, shape)
 
     def _holds_elsewhere(self, coef: Array) -> bool:
-        """Return whether the model is linear beyond its rows, where x^2 need not be x."""
-        X, probes = 0.3 - 1.7 * self.model.X[:50], self.model.graph.probes
+        """Return whether it is linear far beyond its rows, where a cap or a square would show."""
+        own, probes = self.model.X, self.model.graph.probes
+        moved = 0.3 * np.abs(own).max(axis=0) + np.resize(own, (len(_FAR), own.shape[1]))
+        signs = np.random.default_rng(0).choice([-1, 1], moved.shape)
+        X = np.vstack([own[:1], _FAR[:, None] * moved, _FAR[:, None] * signs * moved])
         with suppress(InputError, IndexError, ValueError):
             inputs = probes | dict(self.model._given(probes, X).data)
             predictor, sd = self._predictor_and_sd(inputs, (len(coef), len(X)))
+            design = self.columns.design(X).T
+            slack = 1e-6 * (np.abs(sd) + np.abs(coef) @ np.abs(design))
             is_level = not np.ptp(sd, axis=-1).any()
-            return is_level and _reproduces(coef @ self.columns.design(X).T, predictor, sd)
+            return is_level and bool(np.all(np.abs(coef @ design - predictor) <= slack))
         return False
 
 

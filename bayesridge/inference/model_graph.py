@@ -91,8 +91,14 @@ class ModelGraph:
 
     def values(self, name: str, inputs: Mapping[str, Array]) -> Array:
         """Return the draws of a parameter or of a Deterministic."""
-        function = self.once(name, lambda: self.function(self.detached([self.model[name]])))
-        return np.asarray(function(inputs)[0])
+        return np.asarray(self.formula_of(name)(inputs)[0])
+
+    def formula_of(self, name: str) -> ArrayGraph:
+        """Return one of the model's variables as a function of the parameters and the data."""
+        found: ArrayGraph = self.once(
+            name, lambda: self.function(self.detached([self.model[name]]))
+        )
+        return found
 
     def log_priors(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """Return the terms (draws, ...) of each parameter's log prior, without any potential."""

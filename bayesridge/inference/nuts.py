@@ -58,7 +58,9 @@ class NUTS(Inference):
     variables are called. Its fit has coefficients and is saved whole, and it may scale X in any
     way.
 
-    For any other, a ``pm.Potential`` counts as part of the prior. Intervals for a new observation
+    A ``pm.Potential`` counts as part of the prior, and is refused if it reads the rows.
+
+    For a model that is not linear, intervals for a new observation
     come from 16,000 simulated targets for each row, so the share below an end at probability p has
     the error sqrt(p (1 - p) / ESS). A censored, truncated, mixed or hurdle likelihood simulates
     slowly, and from only 400 of the draws.

@@ -32,6 +32,10 @@ from bayesridge.posterior.moments import NoMeanError
 _VALUE = "/value"
 
 
+class _UndefinedError(InputError):
+    """A formula gives NaN."""
+
+
 class Observed:
     """The formulas of one observed variable. One that PyMC lacks is None."""
 
@@ -52,6 +56,7 @@ class Observed:
         self.rv = rv
         kinds = " ".join(type(one.owner.op).__name__ for one in ancestors([rv]) if one.owner)
         self.is_censored = any(kind in kinds for kind in ("Censored", "DiracDelta", "Hurdle"))
+        self.is_custom = "CustomDist" in kinds
         self.is_whole = not rv.dtype.startswith("float")
 
     def _formula(self, make: Callable[..., Any], dtype: str) -> ArrayGraph | None:
@@ -158,7 +163,7 @@ class AtRows(Conditional):
     def _by_row(self, values: Array) -> Array:
         """Return values (draws, rows) as (rows, draws), unless some are not defined."""
         if np.isnan(values).any():
-            raise InputError(
+            raise _UndefinedError(
                 "The model's likelihood is not defined at some of these rows, as when a scale is "
                 "negative or a probability above 1. Use a link that keeps it in range."
             )
@@ -197,7 +202,12 @@ class AtRows(Conditional):
         return self._at(self.observed.quantile, probability)
 
     def mean(self) -> Array | None:
-        return self._at(self.observed.mean)
+        try:
+            return self._at(self.observed.mean)
+        except _UndefinedError:
+            # Unless the density is undefined too, which this reports, only the mean is.
+            self.log_prob(np.ones(1))
+            raise NoMeanError from None
 
     def simulate(self, rng: np.random.Generator) -> Array:
         with computing():

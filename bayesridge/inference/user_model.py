@@ -41,7 +41,7 @@ class UserModel:
                 "build(X, y) takes no weights. Make them a column of X, or use a conjugate model."
             )
         built = BuiltModel(build, rows.X, rows.y)
-        _ = built.observed
+        built.check_likelihood()
         refusal = None
         try:
             built.check_predicts()

@@ -52,6 +52,11 @@ class Loss(ABC):
             The targets.
         """
 
+    def _coded(self, likelihood: Likelihood, y: Array) -> Array:
+        coded = likelihood.signed(y) if self._of_margin else likelihood.coded(y)
+        self.check_targets(coded)
+        return coded
+
     @abstractmethod
     def expected(self, y: Array, mixture: Mixture) -> Array:
         """Return the mean loss under each Gaussian component of the linear predictor.
@@ -139,9 +144,7 @@ class Loss(ABC):
 
 def targets_for(loss: Loss, likelihood: Likelihood, y: Array) -> Array:
     """Return the targets as the loss takes them, unless it or the likelihood rules them out."""
-    coded = likelihood.signed(y) if loss._of_margin else likelihood.coded(y)
-    loss.check_targets(coded)
-    return coded
+    return loss._coded(likelihood, y)
 
 
 def check_loss(loss: object) -> Loss:

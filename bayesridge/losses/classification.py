@@ -4,6 +4,7 @@ A posterior with a Bernoulli likelihood may also be scored on the labels 0 and 1
 """
 
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 from scipy.special import ndtr
@@ -12,7 +13,10 @@ from bayesridge._base.arrays import Array
 from bayesridge._linalg.smoothing import normal_density, under_gaussian
 from bayesridge.errors import InputError
 from bayesridge.losses.base import Loss
+from bayesridge.posterior.conditional import COUNTS
 from bayesridge.posterior.likelihoods import Bernoulli
+from bayesridge.posterior.likelihoods.base import Likelihood
+from bayesridge.posterior.likelihoods.of_model import OfModel
 from bayesridge.posterior.mixture import Mixture
 from bayesridge.posterior.predictive import Predictive
 
@@ -35,12 +39,20 @@ class ZeroOne(_MarginLoss):
 
     The averaged prediction is the majority vote. Its error is at most twice the Gibbs error,
     and can exceed it.
+
+    Under a PyMC model of more classes, such as a ``Categorical``, y holds their numbers from 0.
+    Each draw then predicts its most probable class, and the vote takes the commonest.
     """
 
     convex = False
     upper_bound = 1.0
 
+    def _coded(self, likelihood: Likelihood, y: Array) -> Array:
+        return likelihood.coded(y) if _has_classes(likelihood) else super()._coded(likelihood, y)
+
     def expected(self, y: Array, mixture: Mixture) -> Array:
+        if _has_classes(mixture.likelihood):
+            return np.asarray(mixture.likelihood.votes() != y[..., None], dtype=float)
         return under_gaussian(
             y[..., None] * mixture.mean,
             mixture.variance,
@@ -55,10 +67,13 @@ class ZeroOne(_MarginLoss):
 
     def averaged(self, y: Array, predictive: Predictive) -> tuple[Array, Array | None]:
         mixture = predictive.mixture
-        if not predictive.sampled and mixture.mean.shape[-1] == 1:
+        if _has_classes(mixture.likelihood):
+            wrong = _against(y, mixture.likelihood.votes(), mixture.weights)
+        elif not predictive.sampled and mixture.mean.shape[-1] == 1:
             # The components share their centre, so the vote follows its sign.
             return (y * predictive.score_mean <= 0).astype(float), None
-        wrong = self.expected(y, mixture)
+        else:
+            wrong = self.expected(y, mixture)
         if not predictive.sampled:
             return (mixture.average(wrong) >= 0.5).astype(float), None
         share, weights = mixture.average(wrong), mixture.weights
@@ -72,6 +87,19 @@ class ZeroOne(_MarginLoss):
         slope = np.sqrt(flip * (1 - flip)) / width
         # A tie must not be lost to rounding.
         return (share >= 0.5 - 1e-12).astype(float), slope[..., None] * wrong
+
+
+def _has_classes(likelihood: Likelihood) -> TypeGuard[OfModel]:
+    return isinstance(likelihood, OfModel) and likelihood.support == COUNTS
+
+
+def _against(y: Array, votes: Array, weights: Array) -> Array:
+    """Return 1 for a vote for the label's strongest rival, 0 for the label, and else a half."""
+    classes = np.unique(votes)
+    shares = np.stack([(votes == one) @ weights - (y == one) for one in classes])
+    is_right = votes == y[..., None]
+    is_rival = (votes == classes[shares.argmax(axis=0)][..., None]) & ~is_right
+    return np.asarray((1.0 + is_rival - is_right) / 2)
 
 
 @dataclass(frozen=True)

@@ -126,8 +126,9 @@ class Truth(KnownTruth):
         design, test_design : optional
             Where the inputs come from, as for `Truth`. Codes of groups need a design of their own.
         parameters : dict, optional
-            Fixed values of some parameters, by name. The others come from their priors given
-            those, anew in each replicate. A `Model` of your own needs them all.
+            Fixed values of some parameters, by name. The others come from their priors, anew in
+            each replicate. A fixed value enters the priors below it, and leaves those above it as
+            they are. A `Model` of your own needs them all.
 
         Returns
         -------

@@ -141,3 +141,68 @@ def test_a_likelihood_without_a_mean_has_only_a_log_loss(rng):
     assert_allclose(found.value, -stats.cauchy(X * a.ravel()).logpdf(y[:, None]).mean())
     with pytest.raises(br.InputError, match="no mean"):
         br.bayes_error(draws, X, y)
+
+
+def shifted(observe):
+    def build(X, y):
+        with pm.Model() as model:
+            observe(pm.Normal("a") + pm.Data("X", X)[:, 0], pm.Data("y", y))
+        return model
+
+    return build
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("gap", "narrow"), [(6.0, 0.3), (2.0, 0.3), (0.0, 0.003)])
+def test_the_kl_risk_under_a_truth_whose_quantiles_jump(gap, narrow, rng):
+    def observe(m, y):
+        pm.NormalMixture("obs", [0.6, 0.4], pt.stack([m, m + gap], -1), [0.3, narrow], observed=y)
+
+    def density(y, a):
+        return 0.6 * stats.norm.pdf(y, a, 0.3) + 0.4 * stats.norm.pdf(y, a + gap, narrow)
+
+    truth = br.Truth.from_model(shifted(observe), n_features=1, parameters={"a": 0.0})
+    a, (X, y) = rng.normal(0.5 * narrow, 0.5 * narrow, (2, 200)), truth.simulate(9, rng)
+    draws = br.from_draws({"a": a}, model=shifted(observe), X=X, y=y)
+    grid = np.arange(-2.5, gap + 2.5, narrow / 4)
+    p, q = density(grid, 0.0), density(grid[:, None], a.ravel()).mean(axis=1)
+    found = br.kl_risk(draws, truth, [[0.0]])
+    assert abs(found.value - np.trapezoid(p * np.log(p / q), grid)) < 0.2 * found.se
+
+
+@pytest.mark.slow
+def test_a_mean_follows_a_heavy_tail_or_does_not_exist(rng):
+    def log_logistic(m, y):
+        def law(m, size):
+            return exp(pm.Logistic.dist(m, 0.8, size=size))
+
+        pm.CustomDist("obs", m, dist=law, observed=y)
+
+    def mean_under(observe):
+        return br.from_draws({"a": a}, model=shifted(observe), X=X, y=y).predict(X).mean
+
+    a, X, y = rng.normal(0, 0.1, (2, 20)), rng.normal(size=(5, 1)), rng.uniform(1, 2, 5)
+    expected = stats.fisk.mean(1 / 0.8, scale=np.exp(X + a.ravel())).mean(axis=1)
+    assert_allclose(mean_under(log_logistic), expected, rtol=1e-4)
+    with pytest.raises(br.InputError, match="no mean"):
+        mean_under(lambda m, y: pm.HalfCauchy("obs", exp(m), observed=y))
+
+
+@pytest.mark.slow
+def test_three_classes_have_an_error_rate_and_a_certificate(rng):
+    build = shifted(
+        lambda m, y: pm.Categorical("obs", logit_p=pt.stack([m, 0.3 + 0 * m, -m], -1), observed=y)
+    )
+    X, y = br.Truth.from_model(build, n_features=1, parameters={"a": 0.0}).simulate(300, rng)
+    a = rng.normal(0, 0.5, (1, 201))
+    draws, m = br.from_draws({"a": a}, model=build, X=X, y=y), X + a
+    votes = np.select([m > 0.3, m < -0.3], [0, 2], 1)
+    counts = np.stack([np.sum(votes == k, axis=1) for k in range(3)], axis=1)
+    wins = np.sum(counts >= counts[np.arange(300), y.astype(int), None], axis=1) == 1
+
+    loss = br.losses.ZeroOne()
+    assert_allclose(br.gibbs_error(draws, X, y, loss=loss).per_row, np.mean(y != votes.T, axis=0))
+    assert_allclose(br.bayes_error(draws, X, y, loss=loss).per_row, ~wins)
+    found = br.certify(draws, X, y, loss=loss, rng=0)
+    assert found.train_loss == pytest.approx(br.gibbs_error(found.predictor, X, y, loss=loss).value)
+    assert found.baseline_error == pytest.approx(1 - np.bincount(y.astype(int)).max() / 300)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from own_models import GROUPS, grouped_rows, varying_intercepts
 from scipy import stats
@@ -58,7 +59,28 @@ def centred_in_the_graph(X, a):
     return bent(a, X - X.mean(axis=0))
 
 
+def from_the_least(X, a):
+    X = pm.Data("X", np.round(X / 2))
+    return bent(a, X - X.min())
+
+
+def with_a_potential(X, a):
+    mean = a * pm.Data("X", X)[:, 0]
+    pm.Potential("truncation", -pm.logcdf(pm.Normal.dist(mean), 9).sum())
+    return mean
+
+
+def with_only_a_density(X, y):
+    with pm.Model() as model:
+        mean = bent(pm.Normal("a"), pm.Data("X", X))
+        pm.CustomDist("obs", mean, logp=lambda y, m: -abs(y - m), observed=pm.Data("y", y))
+    return model
+
+
 REFUSED = {
+    "not from the container": with_mean(from_the_least),
+    "has a part for each row": with_mean(with_a_potential),
+    "cannot be simulated": with_only_a_density,
     "centred or recoded before pm.Data": with_mean(
         lambda X, a: bent(a, pm.Data("X", X - X.mean(axis=0)))
     ),
@@ -82,6 +104,25 @@ def test_a_linear_model_that_scales_its_rows_inside_still_has_coefficients(rows,
     build = with_mean(lambda X, a: a * pm.Data("X", (X - X.mean()) / X.std())[:, 0])
     draws = br.from_draws({"a": a}, model=build, X=X, y=y)
     assert_allclose(draws.mean, np.array([-X.mean(), 1]) * a.mean() / X.std())
+
+
+def test_a_cap_that_no_training_row_reaches_still_holds(rows, rng):
+    (X, y), a = rows, rng.normal(size=(2, 50))
+    build = with_mean(lambda X, a: a * pm.math.minimum(pm.Data("X", X)[:, 0], 50))
+    assert_allclose(
+        br.from_draws({"a": a}, model=build, X=X, y=y).predict([[99]]).mean, 50 * a.mean()
+    )
+
+
+def test_a_scaled_vector_with_a_centre_of_its_own_is_a_top_level_prior(rows, rng):
+    def amplitudes(X, a):
+        sizes = pm.Normal("sizes", 5, 2, shape=2) * pm.HalfNormal("tau")
+        return bent(a * sizes.sum(), pm.Data("X", X))
+
+    variables = {name: rng.uniform(size=(2, 50)) for name in ("a", "tau")}
+    variables["sizes"] = rng.normal(size=(2, 50, 2))
+    draws = br.from_draws(variables, model=with_mean(amplitudes), X=rows[0], y=rows[1])
+    assert set(br.prior_sensitivity(draws).by_prior) == {"a", "sizes", "tau"}
 
 
 def test_a_build_that_refills_one_model_is_sampled_on_its_own_rows(rows, rng):
@@ -144,6 +185,11 @@ def test_a_trace_is_matched_by_its_labels_and_must_be_of_this_model(rng):
     br.from_draws(groups, model=varying_intercepts(), X=X, y=y)
     with pytest.raises(br.InputError, match="not the model"):
         br.from_draws(groups, model=varying_intercepts(), X=X, y=y + 1)
+    groups = assemble(
+        {"posterior": dataset(variables), "observed_data": xr.Dataset({"obs": ("row", y)})}
+    )
+    with pytest.raises(br.InputError, match="not the rows"):
+        br.from_draws(groups, model=varying_intercepts(), X=X[1:], y=y[1:])
 
 
 def test_a_group_without_a_parameter_is_refused(rng):

@@ -11,6 +11,7 @@ from bayesridge.errors import InputError
 from bayesridge.posterior.conditional import CLASSES, COUNTS, Conditional
 from bayesridge.posterior.likelihoods.base import Likelihood, MixtureLike
 from bayesridge.posterior.likelihoods.bernoulli import Bernoulli
+from bayesridge.posterior.moments import mode_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,12 @@ class OfModel(Likelihood):
 
     def log_density_variance(self, y: Array, mixture: MixtureLike) -> Array:
         return np.zeros(1)
+
+    def votes(self) -> Array:
+        """Return the most probable class or count (..., rows, draws)."""
+        if self.conditional is None:
+            self._not_by_component()
+        return mode_of(self.conditional)
 
     def _not_by_component(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise InputError("Ask the predictive itself for this, and not its mixture.")
