@@ -74,7 +74,7 @@ CASES = {
     "Logistic, 150 x 3, nearly separated": steep,
     "Poisson with an offset, 200 x 2": poisson,
 }
-LIKELIHOODS = {logistic: "bernoulli", poisson: "poisson"}
+LIKELIHOODS = dict.fromkeys([logistic, skewed_doses, steep], "bernoulli") | {poisson: "poisson"}
 
 
 def coverage(case, seeds, priors=None):

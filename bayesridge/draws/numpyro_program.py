@@ -132,6 +132,9 @@ class Program:
             found = util.unconstrain_fn(model, args, kwargs, values)
             return ravel_pytree([found[name] for name in sites])[0]
 
+        def restore(point: Any) -> Any:
+            return util.constrain_fn(model, args, kwargs, named(point))
+
         def from_prior(key: Any) -> Any:
             drawn = latent_sites(handlers.seed(model, key))
             return unconstrained({name: site["value"] for name, site in drawn.items()})
@@ -164,9 +167,8 @@ class Program:
         self.whole, self.has_slope = np.zeros(len(vector), bool), np.ones(len(vector), bool)
         self.log_value = _of_arrays(value)
         self.value_and_slope = _of_arrays(jax.value_and_grad(value))
-        self.restore = _of_arrays(
-            lambda point: util.constrain_fn(model, args, kwargs, named(point))
-        )
+        self.restore = _of_arrays(restore)
+        self._restored = _of_arrays(jax.vmap(jax.vmap(restore)))
         self._unconstrained = _of_arrays(jax.vmap(jax.vmap(unconstrained)))
         self._from_prior = _of_arrays(lambda seed: from_prior(jax.random.key(seed)))
 
@@ -180,6 +182,11 @@ class Program:
                     "Pass the parameter as the model defines it, in double precision if need be."
                 )
         return np.asarray(points)
+
+    def on_support(self, variables: Mapping[str, Array]) -> dict[str, Array]:
+        """Return the draws without the rounding that has moved them off a simplex or the like."""
+        restored = self._restored(self.transformed(variables))
+        return {name: restored[name] for name in variables}
 
     def prior_draws(self, count: int, rng: np.random.Generator) -> Array:
         """Return vectors (count, p) from the prior, or NaN if it cannot be drawn from."""

@@ -60,10 +60,10 @@ class NUTS(Inference):
 
     A ``pm.Potential`` counts as part of the prior, and is refused if it reads the rows.
 
-    For a model that is not linear, intervals for a new observation
-    come from 16,000 simulated targets for each row, so the share below an end at probability p has
-    the error sqrt(p (1 - p) / ESS). A censored, truncated, mixed or hurdle likelihood simulates
-    slowly, and from only 400 of the draws.
+    For a model that is not linear, intervals for a new observation come from 16,000 simulated
+    targets for each row, so the share below an end at probability p has the error sqrt(p (1 - p) /
+    ESS). A censored, truncated, mixed or hurdle likelihood simulates slowly, and from only 400 of
+    the draws.
     """
 
     model: Inferable

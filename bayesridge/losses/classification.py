@@ -48,7 +48,11 @@ class ZeroOne(_MarginLoss):
     upper_bound = 1.0
 
     def _coded(self, likelihood: Likelihood, y: Array) -> Array:
-        return likelihood.coded(y) if _has_classes(likelihood) else super()._coded(likelihood, y)
+        if not _has_classes(likelihood):
+            return super()._coded(likelihood, y)
+        if y.min() < 0:
+            raise InputError(f"A model's classes are numbered from 0, but y has {y.min():g}.")
+        return likelihood.coded(y)
 
     def expected(self, y: Array, mixture: Mixture) -> Array:
         if _has_classes(mixture.likelihood):

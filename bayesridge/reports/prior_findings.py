@@ -53,9 +53,10 @@ class PriorFindings:
     def _sizes(self, found: Sensitivity) -> list[str]:
         shifts = found.by_prior.stack()
         name, prior = shifts.abs().idxmax()
+        moved = round(abs(shifts[name, prior]) * np.log(2), 4)
         sentences = [
             f"Doubling the weight of {self._called(prior)} would move {name} by about "
-            f"{abs(shifts[name, prior]) * np.log(2):.2g} sd, which is the largest such move."
+            f"{moved:.2g} sd, which is the largest such move."
         ]
         prior, response = max(found._by_prior.items(), key=lambda item: item[1].prior_share.max())
         share = response.prior_share.max()

@@ -96,6 +96,7 @@ def check(
     if isinstance(model, ProgramTarget):
         model = model._program
         draws = matched(draws, model.layout)
+        draws = draws._replace(variables=model.on_support(draws.variables))
     elif isinstance(model, Target):
         return Check(draws, diagnose(draws), agreement(draws, model, **settings))
     else:

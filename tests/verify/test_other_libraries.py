@@ -103,3 +103,17 @@ def test_cmdstans_files_beside_a_pymc_model(reference):
     moments = [[1.33481, 0.22484], [-0.52161, 0.24664]]
     assert_allclose(found.exact.summary()[["mean", "sd"]], moments, atol=1e-5)
     assert br.check(files, model(0.01)).verdict == "disagree"
+
+
+@pytest.mark.slow
+def test_draws_that_single_precision_moved_off_their_support_keep_their_prior(rng):
+    from numpyro import distributions, sample
+
+    def program():
+        sample("L", distributions.LKJCholesky(2, 2.0))
+
+    r = 2 * rng.beta(2, 2, (4, 1000)) - 1
+    L = np.stack([np.stack([1 + 0 * r, 0 * r], -1), np.stack([r, np.sqrt(1 - r**2)], -1)], -2)
+    found = br.check({"L": L.astype("f4")}, br.Target.from_numpyro(program))
+    assert found.verdict == "agree"
+    assert list(found.sensitivity.by_prior) == ["L"]

@@ -55,9 +55,8 @@ class Exact(Inference):
     The end of an interval is good to about a thousandth of an sd. For a function of several values
     on the lattice, as a simplex's entry is, it comes from draws and can be 0.04 sd off.
 
-    A dense precision is refused from
-    about 280 rows with three values on the lattice, or 500 with one. Beside one of our own closed
-    forms, `compare` calls this method "integrated".
+    A dense precision is refused from about 280 rows with three values on the lattice, or 500 with
+    one. Beside one of our own closed forms, `compare` calls this method "integrated".
     """
 
     model: Inferable

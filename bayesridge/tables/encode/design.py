@@ -48,8 +48,8 @@ def make_design(
     sorted order, or the first that a ``Categorical`` declares. In a frame, strings such as ``"01"``
     are categories, and so is ``"250.1"`` beside ``"250.10"``.
 
-    Text is left out if all its values differ, or if it has more than 10 and more
-    than one for every two rows. To keep a column that is named like an identifier, rename it.
+    Text is left out if all its values differ, or if it has more than 10 and more than one for every
+    two rows. To keep a column that is named like an identifier, rename it.
 
     Notices point out rows labelled as totals, codes such as -999, and numbers that could be a
     spreadsheet's dates. Their "data row 1" is the first row below the header, not counting empty
