@@ -124,7 +124,7 @@ def check(
 
     start("Sensitivity")
     raised = top_level_terms(model, best)
-    parameters = model.layout if isinstance(model, Program) else layout_of(model)
+    parameters = model.layout if isinstance(model, Program) else [rv.name for rv in model.free_RVs]
     priors = PriorFindings(
         sensitivity=_sensitivity(best, raised),
         potentials=potentials_in(model),
