@@ -42,9 +42,10 @@ def climb(log_density: LogDensity, start: Array, known: Sequence[Mode] = ()) -> 
         reached = [one for one in known if one.distance(centre) < 1.5 and one.height > height - 0.1]
         if reached:
             return reached[0]
-        falls = height - heights_at(log_density, centre + stencil @ root.T)
+        around = heights_at(log_density, centre + stencil @ root.T)
+        falls = height - around
         if not np.isfinite(falls).all():
-            mode = _away_from_the_edge(mode, stencil, falls)
+            mode = _away_from_the_edge(mode, stencil, around)
             continue
         ahead, behind = falls[:k], falls[k : 2 * k]
         curvature = np.diag(ahead + behind)
@@ -66,12 +67,18 @@ def climb(log_density: LogDensity, start: Array, known: Sequence[Mode] = ()) -> 
     return mode
 
 
-def _away_from_the_edge(mode: Mode, stencil: Array, falls: Array) -> Mode:
-    best = int(falls.argmin())
-    if falls[best] < 0:
+def _away_from_the_edge(mode: Mode, stencil: Array, heights: Array) -> Mode:
+    best = int(heights.argmax())
+    if heights[best] > mode.height:
         centre = mode.centre + mode.root @ stencil[best]
-        return Mode(centre, mode.root / 2, mode.height - falls[best])
+        return Mode(centre, mode.root / 2, float(heights[best]))
     return mode._replace(root=mode.root / 4)
+
+
+def is_peak(log_density: LogDensity, mode: Mode) -> bool:
+    """Return whether a climb reached a top, and did not just stall on a slope."""
+    steps = _SPAN * np.concatenate([mode.root.T, -mode.root.T])
+    return bool(heights_at(log_density, mode.centre + steps).max() < mode.height)
 
 
 def heights_at(log_density: LogDensity, points: Array) -> Array:

@@ -170,3 +170,27 @@ def test_a_transform_that_cuts_off_a_prior_leaves_it_without_its_constant():
         pm.ZeroSumNormal("balanced", shape=3)
 
     assert solution.unnormalised_priors(model_of(confined)) == ["cut"]
+
+
+def test_a_regression_on_raw_columns_has_one_mode():
+    # Far out, climbs stall on the walls of the exponential, where the density is below -1e100.
+    from statsmodels.datasets import engel
+
+    income, food = engel.load_pandas().data[["income", "foodexp"]].to_numpy().T
+
+    def write():
+        shape = pm.Exponential("k", 0.05)
+        mean = pm.math.exp(pm.Normal("a", 0, 10) + income * pm.Normal("b", 0, 0.1))
+        pm.Gamma("y", alpha=shape, beta=shape / mean, observed=food)
+
+    axes = np.linspace(13, 45, 41), np.linspace(5.45, 5.9, 61), np.linspace(5e-4, 9.5e-4, 61)
+    k, a, b = (axis[..., None] for axis in np.ix_(*axes))
+    logs = stats.expon.logpdf(k, scale=20) + normal(a, 0, 10) + normal(b, 0, 0.1)
+    log_mean = a + income * b
+    # The gamma's log density, summed over the rows before it meets the axis of its shape.
+    misfit = np.sum(np.log(food) - log_mean - food / np.exp(log_mean), axis=-1, keepdims=True)
+    logs += len(food) * (k * np.log(k) - special.gammaln(k)) + k * misfit - np.log(food).sum()
+    cell = np.prod([axis[1] - axis[0] for axis in axes])
+
+    fit = br.Exact(model_of(write)).fit()
+    assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(cell), abs=1e-5)

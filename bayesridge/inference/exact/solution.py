@@ -10,7 +10,7 @@ from bayesridge._base.progress import watched
 from bayesridge._base.text import listed
 from bayesridge._linalg.grid import Confirmed
 from bayesridge._linalg.grid_draws import draw
-from bayesridge._linalg.modes import Mode, climb, further_modes, heights_at
+from bayesridge._linalg.modes import Mode, climb, further_modes, heights_at, is_peak
 from bayesridge.draws.base import Draws
 from bayesridge.draws.layout import Axes
 from bayesridge.draws.variables import matched
@@ -163,9 +163,10 @@ class Solution:
         from_prior, climbs = from_prior[np.isfinite(from_prior).all(axis=1)], 4 + effort // 100
         points = lattice.scattered(coordinates, first, from_prior, effort * k)
         modes = further_modes(self.part.log_density, [first], points, climbs)
-        if len(modes) > min(climbs, _FEW_MODES):
+        peaks = [mode for mode in modes if is_peak(self.part.log_density, mode)]
+        if len(peaks) > min(climbs, _FEW_MODES):
             # A search that keeps finding new modes has missed others.
-            points = lattice.combed(coordinates, modes, from_prior, most=50 * effort)
+            points = lattice.combed(coordinates, peaks, from_prior, most=50 * effort)
             modes = further_modes(self.part.log_density, modes, points, climbs)
         self.part = self.part.centred_at(modes[0].centre)
         if self.unnormalised:
