@@ -52,6 +52,8 @@ class Certificate(Bound):
             f"most {show_upper(self.bound)}.",
             f"A constant guess has a loss of {show(self.baseline_error)}.",
         ]
+        if np.all(self.bound >= self.baseline_error):
+            sentences.append("The bound is no lower, so it does not show that anything was learnt.")
         if self.clipped_share is not None:
             sentences.append(
                 f"The loss is clipped in {np.mean(self.clipped_share):.1%} of the rows."

@@ -95,7 +95,9 @@ def test_a_constant_guess_and_the_clipped_rows_stand_beside_every_bound(rng):
     labels = np.array(["no"] * 94 + ["yes"] * 6)
     found = br.certify_held_out(lambda X: labels[::-1], np.eye(100), labels, loss=ZeroOne())
     assert (found.baseline_error, found.clipped_share) == (pytest.approx(0.06), None)
-    assert "A constant guess has a loss of 0.06." in str(found)
+    assert "A constant guess has a loss of 0.06. The bound is no lower" in str(found)
+    right = br.certify_held_out(lambda X: labels, np.eye(100), labels, loss=ZeroOne())
+    assert "no lower" not in str(right)
 
     X, y = br.Truth([1.0], 1.0).simulate(200, rng=rng)
     fit = br.KnownNoiseModel(br.Prior(), 1.0).fit(X, y)
