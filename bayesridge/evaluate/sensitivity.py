@@ -258,7 +258,7 @@ def conclusion_of(found: Sensitivity) -> str:
             f"These rest on the prior, which supplies most of their precision: {listed(resting)}."
         )
     if found.shift.any():
-        sentences.append(_on_the_weaker_prior(found))
+        sentences.append(on_a_weaker_prior(found.posterior, found))
     if len(found._by_prior) > 1:
         moved, name = found.by_prior.abs().stack().idxmax()
         sentences.append(f"The prior of {name} has the largest effect, on {moved}; see by_prior.")
@@ -269,8 +269,10 @@ def conclusion_of(found: Sensitivity) -> str:
     return " ".join([*sentences, found.note]).strip()
 
 
-def _on_the_weaker_prior(found: Sensitivity) -> str:
-    posterior = found.posterior
+def on_a_weaker_prior(
+    posterior: CoefficientPosterior, found: Sensitivity | power_scaling.Response
+) -> str:
+    """Return what halving the prior's power would change most, in words."""
     if np.isnan(found.sd_if_weaker).any():
         worst = int(np.abs(found.shift).argmax())
         return (

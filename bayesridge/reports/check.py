@@ -175,7 +175,8 @@ def sensitivity_table(found: Sensitivity) -> Table:
             *(f"{name} prior" if found._by_prior else name for name in shifts.columns),
         ],
         rows,
-        "A prior that is 10% stronger moves a mean by a tenth of its shift, in posterior sds.",
+        "A prior that is 10% stronger moves a mean by a tenth of its shift, in posterior sds. "
+        "All of these figures are estimates from draws.",
     )
 
 

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesridge._base.arrays import Array
 from bayesridge._base.text import listed
-from bayesridge.evaluate.sensitivity import Sensitivity
+from bayesridge.evaluate.power_scaling import Response
+from bayesridge.evaluate.sensitivity import Sensitivity, on_a_weaker_prior
 
 # A result rests on a prior that moves it by this many sds for each unit of the log of its power,
 # or that supplies this share of its precision.
@@ -51,22 +53,12 @@ class PriorFindings:
         return " ".join([*(resting or ["None much."]), *sizes, *limits])
 
     def _sizes(self, found: Sensitivity) -> list[str]:
-        shifts = found.by_prior.stack()
-        name, prior = shifts.abs().idxmax()
-        moved = round(abs(shifts[name, prior]) * np.log(2), 4)
-        sentences = [
-            f"Doubling the weight of {self._called(prior)} would move {name} by about "
-            f"{moved:.2g} sd, which is the largest such move."
-        ]
-        prior, response = max(found._by_prior.items(), key=lambda item: item[1].prior_share.max())
-        share = response.prior_share.max()
-        if share > _RESTING:
-            name = found.posterior.names[response.prior_share.argmax()]
-            sentences.append(
-                f"Doubling the weight of {self._called(prior)} would shrink the sd of {name} by "
-                f"about {1 - 2 ** (-share / 2):.0%}."
-            )
-        return sentences
+        responses = found._by_prior
+        prior = max(responses, key=lambda name: _strength(responses[name]).max())
+        effect = on_a_weaker_prior(found.posterior, responses[prior])
+        if len(responses) == 1:
+            return [effect]
+        return [f"The largest effect is that of {self._called(prior)}.", effect]
 
     def _limits(self, found: Sensitivity) -> list[str]:
         sentences = []
@@ -95,11 +87,15 @@ class PriorFindings:
         }
 
 
+def _strength(response: Response) -> Array:
+    return np.asarray(np.maximum(np.abs(response.shift), response.prior_share))
+
+
 def _resting(found: Sensitivity) -> dict[str, list[str]]:
     """Return the quantities that rest on each prior, those that it moves most first."""
     names, resting = np.array(found.posterior.names), {}
     for prior, response in found._by_prior.items():
-        strength = np.maximum(np.abs(response.shift), response.prior_share)
+        strength = _strength(response)
         order = np.argsort(-strength)
         resting[prior] = names[order[strength[order] > _RESTING]].tolist()
     return {prior: own for prior, own in resting.items() if own}

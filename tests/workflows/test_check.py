@@ -186,14 +186,25 @@ def test_a_row_that_the_draws_rule_out_is_no_crash(rng):
     np.testing.assert_allclose(weights.sum(axis=1), 1)
 
 
-def test_a_result_that_rests_on_a_prior_without_a_shift_is_explained(tmp_path):
+@pytest.mark.parametrize("prior_mean", [5.0, 5.4])
+def test_the_stated_effect_of_a_weaker_prior_is_that_of_a_refit(tmp_path, prior_mean):
     y = np.random.default_rng(0).poisson(5, 150)
-    trace, model, _, _ = posed(tmp_path, RIGHT, prior=(y.sum() + 1.0, 150.0))
-    # Half of the precision is the prior's, so twice the prior gives 1.5 times as much.
-    said = re.search(
-        r"shrink the sd of rate by about (\d+)%", br.check(trace, model)._priors.message
-    )
-    assert abs(int(said[1]) / 100 - (1 - 1.5**-0.5)) < 4 * 0.01
+    shape, rate = 150 * prior_mean, 150.0
+    trace, model, _, _ = posed(tmp_path, RIGHT, prior=(shape, rate))
+    fit = stats.gamma(shape + y.sum(), scale=1 / (rate + 150))
+    refit = stats.gamma((shape + 1) / 2 + y.sum(), scale=1 / (rate / 2 + 150))
+
+    message = br.check(trace, model)._priors.message
+    said = re.search(r"move rate most, by (\S+) posterior sd.* by (\S+)%", message)
+
+    assert message.startswith("rate rests on the prior of rate.")
+    x = refit.ppf(np.linspace(0, 1, 10_001)[1:-1])
+    z, weights = (x - refit.mean()) / refit.std(), refit.pdf(x) / fit.pdf(x)
+    growth = refit.std() / fit.std()
+    # The errors of a mean and an sd from 4,000 importance-weighted draws.
+    errors = growth * np.sqrt(np.mean(weights * np.square([z, (z**2 - 1) / 2]), axis=1) / 4000)
+    assert abs(float(said[1]) - (refit.mean() - fit.mean()) / fit.std()) < 4 * errors[0]
+    assert abs(1 + float(said[2]) / 100 - growth) < 4 * errors[1]
 
 
 def test_a_prior_that_is_written_as_a_potential_is_raised_too(rng):
