@@ -58,6 +58,7 @@ rates: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/default_intervals.py
 	$(BIN)/python benchmarks/certificate_failures.py
 	$(BIN)/python benchmarks/certificates.py --seeds 20
+	$(BIN)/python benchmarks/accuracy.py
 
 docs: $(VENV)/installed-docs
 	rm -rf build/manual && mkdir -p build/manual

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from accuracy import nist_regression
 from numpy.testing import assert_allclose
 from oracles import precise_ridge
 from scipy import optimize
@@ -53,14 +54,7 @@ NIST = {
 @pytest.mark.parametrize("name", NIST)
 @pytest.mark.parametrize("as_column", [False, True])
 def test_nist_certified_values(name, as_column, reference):
-    certified = json.loads((reference / "nist" / "certified.json").read_text())[name]
-    first, last = certified["data_lines"]
-    data = np.loadtxt(
-        reference / "nist" / f"{name}.dat", skiprows=first - 1, max_rows=last - first + 1
-    )
-    y, X = data[:, 0], data[:, 1:]
-    if certified["polynomial_degree"]:
-        X = br.polynomial_features(X, certified["polynomial_degree"])[:, 1:]
+    X, y, certified = nist_regression(reference, name)
     intercept = certified["intercept"] and not as_column
     if certified["intercept"] and as_column:
         X = np.column_stack([np.ones(len(y)), X])
