@@ -50,7 +50,6 @@ timings: $(VENV)/installed-bench
 
 rates: export OMP_NUM_THREADS = 1
 rates: $(VENV)/installed-dev
-	$(BIN)/python benchmarks/verdicts.py
 	$(BIN)/python benchmarks/agreement_calibration.py --runs 100 --spoiled 30
 	$(BIN)/python benchmarks/any_model.py --runs 100 --spoiled 30
 	$(BIN)/python benchmarks/calibration.py --chains 1 --only verdicts
@@ -59,6 +58,7 @@ rates: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/certificate_failures.py
 	$(BIN)/python benchmarks/certificates.py --seeds 20
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/verdicts.py
 
 docs: $(VENV)/installed-docs
 	rm -rf build/manual && mkdir -p build/manual
