@@ -61,11 +61,24 @@ def test_radon(name, reference):
     assert_allclose([fit.log_evidence, *means, table.loc["tau", "sd"]], RADON[name], 0, 1e-6)
 
 
-@pytest.mark.parametrize("name", ["kidiq", "mesquite", "nes2000", "sblrc"])
-def test_stans_draws(name, reference):
+def stan_and_exact(reference, name):
     model = getattr(real_models, name)(real_models.data_of(reference, name))
-    stan = dict(np.load(reference / "real-models" / f"{name}.npz"))
-    assert br.agreement(stan, br.Exact(model).fit()).verdict == "agree"
+    return dict(np.load(reference / "real-models" / f"{name}.npz")), br.Exact(model).fit()
+
+
+@pytest.mark.parametrize("name", ["kidiq", "mesquite", "nes2000", "sblrc"])
+def test_the_summary_is_that_of_stans_draws(name, reference):
+    stan, fit = stan_and_exact(reference, name)
+    mean, sd, lower, upper = fit.summary(level=0.9).to_numpy().T
+    draws = np.dstack([stan["beta"], stan["sigma"]])
+    white = (draws - mean) / sd
+    for errors in (white, white**2 - 1, (draws < lower) - 0.05, (draws > upper) - 0.05):
+        # Stan's draws were thinned until they were nearly independent.
+        assert np.abs(stats.ttest_1samp(errors.reshape(-1, len(mean)), 0).statistic).max() < 4
+
+
+def test_stans_draws_agree(reference):
+    assert br.agreement(*stan_and_exact(reference, "kidiq")).verdict == "agree"
 
 
 def densely(y, covariances, log_priors, crosses, variances):
