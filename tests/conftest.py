@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+# The tests compile hundreds of small graphs, which take longer to optimise fully than to run.
+# Numba keeps its default, since its cache would serve the slower code to other programs too.
+os.environ.setdefault("PYTENSOR_FLAGS", "gcc__cxxflags=-O1 -g0,traceback__limit=0")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -138,7 +138,8 @@ def test_an_interrupt_is_not_blamed_on_the_model(cli, monkeypatch):
             raise ValueError("Sampler has no results")
 
     monkeypatch.setattr(nuts_libraries, "_wait_for", fail_to_abort)
-    assert "Interrupted" in cli("compare", "--model", MODELS / "horseshoe.py", status=130).stderr
+    run = cli("compare", "--degree=3", "--model", MODELS / "known_noise.py", status=130)
+    assert "Interrupted" in run.stderr
 
 
 def test_a_coverage_study_opens_with_its_finding(cli, tmp_path):

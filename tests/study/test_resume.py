@@ -10,7 +10,7 @@ import xarray as xr
 from sklearn.neighbors import KNeighborsClassifier
 
 import bayesridge as br
-from bayesridge.study import store
+from bayesridge.study import runner, store
 
 
 def run(out, truth=None, learner=None, metrics=("bayes_test",), **settings):
@@ -125,8 +125,10 @@ def test_what_another_release_scored_differently_is_kept_and_computed_again(tmp_
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*is damaged")
-def test_no_flipped_bit_in_a_chunk_changes_a_number(tmp_path):
+def test_no_flipped_bit_in_a_chunk_changes_a_number(tmp_path, monkeypatch):
     right = run(tmp_path)
+    # Writing the same results again would take nearly all of the time.
+    monkeypatch.setattr(runner, "write_results", lambda results, store: None)
     (chunk,) = (tmp_path / "chunks").iterdir()
     good = chunk.read_bytes()
     directory = good.index(b"PK\x01\x02")
@@ -142,8 +144,6 @@ def test_classes_are_described_as_the_first_release_did(tmp_path):
 
 
 def test_more_replicates_compute_only_the_new_ones_and_fewer_delete_none(tmp_path, monkeypatch):
-    from bayesridge.study import runner
-
     tasks, original = [], runner.run_chunk
     monkeypatch.setattr(
         runner, "run_chunk", lambda *call: tasks.append(call[1][2:]) or original(*call)

@@ -102,7 +102,7 @@ def test_cmdstans_files_beside_a_pymc_model(reference):
     assert found.agreement.p_value > 0.01
     moments = [[1.33481, 0.22484], [-0.52161, 0.24664]]
     assert_allclose(found.exact.summary()[["mean", "sd"]], moments, atol=1e-5)
-    assert br.check(files, model(0.01)).verdict == "disagree"
+    assert br.agreement(files, model(0.01)).verdict == "disagree"
 
 
 @pytest.mark.slow
