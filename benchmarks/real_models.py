@@ -1,6 +1,6 @@
 """Posteriors of posteriordb (Magnusson et al. 2025), written in PyMC.
 
-Each function takes the posterior's data, as posteriordb stores them in JSON.
+Each model takes the posterior's data, as posteriordb stores them in JSON.
 """
 
 import json
@@ -15,6 +15,15 @@ import pytensor.tensor as pt
 def data_of(folder, name):
     text = (Path(folder) / "real-models" / f"{name}.json").read_text()
     return {key: np.array(values) for key, values in json.loads(text).items()}
+
+
+def model_of(folder, name):
+    return globals()[name](data_of(folder, name))
+
+
+def stan_draws(folder, name):
+    with np.load(Path(folder) / "real-models" / f"{name}.npz") as stored:
+        return dict(stored)
 
 
 def eight_schools(data, centred=False):

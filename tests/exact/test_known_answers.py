@@ -61,14 +61,10 @@ def test_radon(name, reference):
     assert_allclose([fit.log_evidence, *means, table.loc["tau", "sd"]], RADON[name], 0, 1e-6)
 
 
-def stan_and_exact(reference, name):
-    model = getattr(real_models, name)(real_models.data_of(reference, name))
-    return dict(np.load(reference / "real-models" / f"{name}.npz")), br.Exact(model).fit()
-
-
 @pytest.mark.parametrize("name", ["kidiq", "mesquite", "nes2000", "sblrc"])
 def test_the_summary_is_that_of_stans_draws(name, reference):
-    stan, fit = stan_and_exact(reference, name)
+    stan = real_models.stan_draws(reference, name)
+    fit = br.Exact(real_models.model_of(reference, name)).fit()
     mean, sd, lower, upper = fit.summary(level=0.9).to_numpy().T
     draws = np.dstack([stan["beta"], stan["sigma"]])
     white = (draws - mean) / sd
@@ -78,7 +74,8 @@ def test_the_summary_is_that_of_stans_draws(name, reference):
 
 
 def test_stans_draws_agree(reference):
-    assert br.agreement(*stan_and_exact(reference, "kidiq")).verdict == "agree"
+    fit = br.Exact(real_models.model_of(reference, "kidiq")).fit()
+    assert br.agreement(real_models.stan_draws(reference, "kidiq"), fit).verdict == "agree"
 
 
 def densely(y, covariances, log_priors, crosses, variances):

@@ -10,29 +10,22 @@ pm = import_pymc()
 import real_models  # noqa: E402
 
 
-def load(reference, name):
-    return getattr(real_models, name)(real_models.data_of(reference, name))
-
-
-def stan_draws(reference, name):
-    with np.load(reference / "real-models" / f"{name}.npz") as stored:
-        return dict(stored)
-
-
 @pytest.mark.parametrize("name", ["kidiq", "mesquite"])
 def test_stans_draws_agree(reference, name):
-    found = br.agreement(stan_draws(reference, name), load(reference, name))
+    model = real_models.model_of(reference, name)
+    found = br.agreement(real_models.stan_draws(reference, name), model)
     assert found, found
 
 
 def test_a_healthy_run_of_390_parameters_agrees(reference):
-    model = load(reference, "radon_all")
+    model = real_models.model_of(reference, "radon_all")
     found = br.agreement(br.NUTS(model, sampler="nutpie", rng=0).sample(), model)
     assert found, found
 
 
 def test_an_approximation_that_is_far_off_is_named_and_measured(reference):
-    model, right = load(reference, "kidiq"), stan_draws(reference, "kidiq")
+    model = real_models.model_of(reference, "kidiq")
+    right = real_models.stan_draws(reference, "kidiq")
     with quiet():
         fitted = pm.fit(model=model, random_seed=0, progressbar=False)
         trace = fitted.sample(4000, random_seed=0)
